@@ -1,0 +1,32 @@
+//! What a model is asked, in terms that belong to no provider.
+
+use std::borrow::Cow;
+
+use brocket_protocol::message::{AiMessage, Content, Native};
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Request<'a> {
+    pub system: &'a str,
+    pub tools: &'a [ToolSpec],
+    pub turns: Vec<Turn<'a>>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ToolSpec {
+    pub name: String,
+    pub description: String,
+    /// A JSON Schema.
+    pub parameters: serde_json::Value,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Turn<'a> {
+    User(&'a Content),
+    /// Something that the harness tells the model. It goes out in the user's role, because many
+    /// servers allow `system` only first.
+    Note(Cow<'a, str>),
+    /// A reply with the results of its calls, so that no call can be left unpaired: one result for
+    /// each of `tool_calls`, then one for each of `invalid_tool_calls`.
+    Assistant { message: &'a AiMessage, native: Option<&'a Native>, results: Vec<Cow<'a, str>> },
+}

@@ -1,0 +1,19 @@
+//! The types that cross a boundary: between a client and Brocket, between two services, and between
+//! this version and the journals it leaves behind. The OpenAPI document is generated from them.
+//!
+//! This crate does no I/O and knows no other crate of the project.
+
+pub mod error;
+pub mod id;
+pub mod journal;
+pub mod message;
+pub mod model;
+pub mod policy;
+pub mod run;
+pub mod sandbox;
+pub mod thread;
+pub mod time;
+pub mod values;
+
+/// A JSON object whose content is opaque to Brocket.
+pub type Object = serde_json::Map<String, serde_json::Value>;
