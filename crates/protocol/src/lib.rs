@@ -4,6 +4,7 @@
 //! This crate does no I/O and knows no other crate of the project.
 
 pub mod error;
+pub mod files;
 pub mod id;
 pub mod journal;
 pub mod message;

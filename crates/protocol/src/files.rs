@@ -1,0 +1,37 @@
+//! A thread's files, as the sandbox manager describes them and the gateway passes them on.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::sandbox::ChangeKind;
+
+/// A file in a thread's `uploads` folder.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct StoredFile {
+    /// The name it was stored under, which differs from the one sent if that was unsafe or taken.
+    pub filename: String,
+    /// In bytes.
+    pub size: u64,
+    /// As the sandbox sees it, such as `/mnt/user-data/uploads/data.csv`.
+    pub path: String,
+}
+
+/// What differs in `workspace` and `outputs` between two snapshots.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Changes {
+    /// The first of the changed files, those in `outputs` ahead of the others.
+    pub files: Vec<FileDiff>,
+    /// How many files changed, listed or not.
+    pub total: u64,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct FileDiff {
+    /// As the sandbox sees it.
+    pub path: String,
+    pub kind: ChangeKind,
+    /// In bytes; 0 for a removed file.
+    pub size: u64,
+    /// A unified diff, or `None` for a binary or large file.
+    pub diff: Option<String>,
+}
