@@ -5,6 +5,7 @@
 
 pub mod error;
 pub mod files;
+pub mod gateway;
 pub mod id;
 pub mod journal;
 pub mod message;

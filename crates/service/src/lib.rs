@@ -1,0 +1,25 @@
+//! What the three services share about HTTP: errors and extractors, the guards for people and for
+//! other services, the client that joins two services, and the layers and loop that serve one.
+//!
+//! This crate knows no service's routes, tables or settings.
+
+pub mod address;
+mod client;
+pub mod edge;
+mod error;
+mod extract;
+mod linger;
+mod peer;
+mod remote_auth;
+pub mod request_id;
+mod secret;
+pub mod serve;
+pub mod user;
+
+pub use client::{CallError, Client, Socketless};
+pub use error::ApiError;
+pub use extract::{Json, MAX_JSON_BYTES, MAX_JSON_DEPTH, Path, Query};
+pub use peer::{Service, require_service};
+pub use remote_auth::RemoteAuthenticator;
+pub use secret::{Secret, SecretError, random_token};
+pub use user::{Admin, Authenticator, User, require_user};

@@ -1,0 +1,136 @@
+//! Extractors that refuse with an [`ApiError`] naming the field.
+
+use axum::body::{Body, HttpBody};
+use axum::extract::{FromRequest, FromRequestParts, Request};
+use axum::http::request::Parts;
+use axum::response::{IntoResponse, Response};
+use futures_util::StreamExt;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::ApiError;
+
+pub const MAX_JSON_BYTES: usize = 16 << 20;
+/// Half of `serde_json`'s own limit, so whatever is accepted can be wrapped, stored and read again.
+pub const MAX_JSON_DEPTH: usize = 64;
+/// Serde quotes the offending value, which may be megabytes long.
+const MAX_CAUSE_CHARS: usize = 400;
+
+/// A JSON body or reply. As a body it needs no content type, and an empty one reads as `{}`.
+#[derive(Debug, Clone)]
+pub struct Json<T>(pub T);
+
+#[derive(Debug, Clone)]
+pub struct Path<T>(pub T);
+
+#[derive(Debug, Clone)]
+pub struct Query<T>(pub T);
+
+impl<T: DeserializeOwned> Json<T> {
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, ApiError> {
+        let bytes = bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes);
+        let bytes = if bytes.trim_ascii().is_empty() { b"{}" } else { bytes };
+        if nests_too_deep(bytes) {
+            return Err(ApiError::unprocessable(format!(
+                "The JSON body nests more than {MAX_JSON_DEPTH} levels deep."
+            )));
+        }
+        // Tracking the path costs time, so only a body that failed is read again with it.
+        serde_json::from_slice(bytes).map(Self).map_err(|error| explain::<T>(bytes, &error))
+    }
+}
+
+fn explain<T: DeserializeOwned>(bytes: &[u8], error: &serde_json::Error) -> ApiError {
+    let cause = shorten(&error.to_string());
+    if !error.is_data() {
+        return ApiError::unprocessable(format!("The body is not valid JSON: {cause}."));
+    }
+    match serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_slice(bytes)) {
+        Err(error) if error.path().iter().next().is_some() => {
+            ApiError::unprocessable(format!("Field `{}` is wrong: {cause}.", shorten(&error.path().to_string())))
+        }
+        _ => ApiError::unprocessable(format!("The body is wrong: {cause}.")),
+    }
+}
+
+fn shorten(text: &str) -> String {
+    let length = text.chars().count();
+    if length <= MAX_CAUSE_CHARS {
+        return text.to_owned();
+    }
+    let half = MAX_CAUSE_CHARS / 2;
+    text.chars().take(half).chain(['…']).chain(text.chars().skip(length - half)).collect()
+}
+
+fn nests_too_deep(json: &[u8]) -> bool {
+    let (mut depth, mut in_string, mut escaped) = (0usize, false, false);
+    for byte in json {
+        match byte {
+            _ if escaped => escaped = false,
+            b'\\' if in_string => escaped = true,
+            b'"' => in_string = !in_string,
+            _ if in_string => {}
+            b'[' | b'{' if depth == MAX_JSON_DEPTH => return true,
+            b'[' | b'{' => depth += 1,
+            b']' | b'}' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+    }
+    false
+}
+
+async fn read_within_limit(body: Body) -> Result<Vec<u8>, ApiError> {
+    let too_large = || {
+        let limit = MAX_JSON_BYTES >> 20;
+        ApiError::too_large(format!("The JSON body is larger than {limit} MiB. Send large content as an upload."))
+    };
+    if body.size_hint().lower() > MAX_JSON_BYTES as u64 {
+        return Err(too_large());
+    }
+    let (mut chunks, mut bytes) = (body.into_data_stream(), Vec::new());
+    while let Some(chunk) = chunks.next().await {
+        let chunk = chunk.map_err(|error| ApiError::bad_request(format!("The body was cut short: {error}.")))?;
+        if bytes.len() + chunk.len() > MAX_JSON_BYTES {
+            return Err(too_large());
+        }
+        bytes.extend_from_slice(&chunk);
+    }
+    Ok(bytes)
+}
+
+impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Json<T> {
+    type Rejection = ApiError;
+
+    async fn from_request(request: Request, _: &S) -> Result<Self, ApiError> {
+        Self::from_bytes(&read_within_limit(request.into_body()).await?)
+    }
+}
+
+impl<T: Serialize> IntoResponse for Json<T> {
+    fn into_response(self) -> Response {
+        axum::Json(self.0).into_response()
+    }
+}
+
+impl<T: DeserializeOwned + Send, S: Send + Sync> FromRequestParts<S> for Path<T> {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, ApiError> {
+        match axum::extract::Path::from_request_parts(parts, state).await {
+            Ok(path) => Ok(Self(path.0)),
+            Err(refusal) if refusal.status().is_server_error() => Err(ApiError::internal(refusal.body_text())),
+            Err(refusal) => Err(ApiError::unprocessable(shorten(&refusal.body_text()))),
+        }
+    }
+}
+
+impl<T: DeserializeOwned, S: Send + Sync> FromRequestParts<S> for Query<T> {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, ApiError> {
+        axum::extract::Query::try_from_uri(&parts.uri).map(|query| Self(query.0)).map_err(|refusal| {
+            let cause = std::error::Error::source(&refusal).map_or_else(|| refusal.body_text(), ToString::to_string);
+            ApiError::unprocessable(format!("The query string is wrong: {}.", shorten(&cause)))
+        })
+    }
+}

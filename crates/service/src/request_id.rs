@@ -1,0 +1,41 @@
+//! The id that ties together the log lines of one request, in every service that it reaches.
+
+use axum::extract::Request;
+use axum::http::{HeaderName, HeaderValue};
+use axum::middleware::Next;
+use axum::response::Response;
+
+pub const HEADER: HeaderName = HeaderName::from_static("x-request-id");
+
+tokio::task_local! {
+    static CURRENT: HeaderValue;
+}
+
+/// The id of the request that this task serves.
+pub fn current() -> Option<HeaderValue> {
+    CURRENT.try_with(Clone::clone).ok()
+}
+
+/// Runs `work` so that its calls to other services carry `id`. For work that outlives a request, such as a run.
+pub async fn scope<F: Future>(id: &str, work: F) -> F::Output {
+    CURRENT.scope(usable(id.as_bytes()).unwrap_or_else(fresh), work).await
+}
+
+/// A caller's id goes into logs, so it is kept only if it is short and plain.
+fn usable(id: &[u8]) -> Option<HeaderValue> {
+    let plain =
+        (1..=64).contains(&id.len()) && id.iter().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(byte));
+    HeaderValue::from_bytes(id).ok().filter(|_| plain)
+}
+
+fn fresh() -> HeaderValue {
+    HeaderValue::try_from(format!("{:016x}", getrandom::u64().unwrap_or_default())).expect("hexadecimal is ASCII")
+}
+
+pub(crate) async fn assign(mut request: Request, next: Next) -> Response {
+    let id = request.headers().get(HEADER).and_then(|id| usable(id.as_bytes())).unwrap_or_else(fresh);
+    request.headers_mut().insert(HEADER, id.clone());
+    let mut response = CURRENT.scope(id.clone(), next.run(request)).await;
+    response.headers_mut().insert(HEADER, id);
+    response
+}
