@@ -1,0 +1,85 @@
+//! The journal: an append-only tree of entries, which is all that Brocket stores of a conversation.
+//!
+//! Whatever a release wrote must open in every later one. Add variants and optional fields; for
+//! any other change, raise [`FORMAT`] and go on reading the old one.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Object;
+use crate::id::{EntryId, RunId, SnapshotId};
+use crate::message::{Message, Native};
+use crate::sandbox::FileChange;
+use crate::time::Timestamp;
+use crate::values::{Decision, Interrupt};
+
+/// The format of the [`Event`]s that this version writes.
+pub const FORMAT: i64 = 1;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Entry {
+    pub id: EntryId,
+    /// The position of the entry that this one follows.
+    pub parent: Option<u32>,
+    pub run: Option<RunId>,
+    pub at: Timestamp,
+    /// It closes a step, so clients can see the state here and start from it.
+    pub checkpoint: bool,
+    pub event: Event,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Event {
+    /// The empty first checkpoint, from which the first message can be edited.
+    Origin,
+    /// The thread went back to this entry's parent. Its files have yet to follow.
+    Rewound,
+    RunStarted,
+    /// A run's input, or a change of state.
+    Written(Update),
+    /// The model that is asked from here on, and the hash of the stored prompt and tool list.
+    Setup { model: String, briefing: String },
+    /// Text for the model alone.
+    Note { topic: String, text: Arc<str> },
+    Reply { message: Arc<Message>, native: Arc<Native> },
+    /// A reply may have been partly streamed, and will not be finished.
+    Abandoned,
+    /// This entry's id is the key under which the call runs once.
+    ToolStarted { call_id: String },
+    ToolResult(Arc<Message>),
+    /// Without an interrupt it is a breakpoint, which the next run passes.
+    Paused { interrupt: Option<Interrupt> },
+    /// The answers to a pause, by call id.
+    Decided(Vec<(String, Decision)>),
+    /// A person ended the turn where it stood.
+    Dismissed,
+    /// The thread's files as they now are, with the changes that clients are shown.
+    Files { snapshot: Option<SnapshotId>, changes: Vec<FileChange> },
+    /// Files that the model handed back.
+    Presented(Vec<String>),
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Update {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub messages: Vec<MessageWrite>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub artifacts: Option<Vec<String>>,
+    /// Keys that mean nothing to Brocket.
+    #[serde(skip_serializing_if = "Object::is_empty")]
+    pub other: Object,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum MessageWrite {
+    /// Replaces the message that has its id, or else is appended.
+    Put(Arc<Message>),
+    Remove(String),
+    RemoveAll,
+}

@@ -1,0 +1,89 @@
+//! One way to read and write, over both drivers.
+
+mod postgres;
+mod row;
+mod sqlite;
+mod statement;
+
+use std::path::Path;
+
+pub(crate) use row::Row;
+use sqlx::migrate::MigrateError;
+pub(crate) use statement::{Json, Name, Statement, Write, sql};
+
+use crate::StoreError;
+
+/// The rows that each statement of a write returned.
+pub(crate) type Written = Vec<Vec<Row>>;
+
+#[derive(Clone)]
+pub struct Db(Driver);
+
+#[derive(Clone)]
+enum Driver {
+    Sqlite(sqlite::Sqlite),
+    Postgres(postgres::Postgres),
+}
+
+impl Db {
+    /// Opens `sqlite://PATH` or `postgres://…`, and brings its tables up to date.
+    pub async fn open(url: &str) -> Result<Self, StoreError> {
+        Ok(Self(match url.split_once(':') {
+            Some(("sqlite", path)) => {
+                Driver::Sqlite(sqlite::Sqlite::open(Path::new(path.strip_prefix("//").unwrap_or(path))).await?)
+            }
+            Some(("postgres" | "postgresql", _)) => Driver::Postgres(postgres::Postgres::open(url).await?),
+            _ => return Err(StoreError::Failed("its URL must start with sqlite:// or postgres://".into())),
+        }))
+    }
+
+    /// Succeeds while the database answers.
+    pub async fn ping(&self) -> Result<(), StoreError> {
+        self.rows(sql!("SELECT 1")).await.map(drop)
+    }
+
+    /// Runs a statement that changes nothing.
+    pub(crate) async fn rows(&self, statement: Statement) -> Result<Vec<Row>, StoreError> {
+        match &self.0 {
+            Driver::Sqlite(driver) => driver.rows(&statement).await,
+            Driver::Postgres(driver) => driver.rows(&statement).await,
+        }
+    }
+
+    /// Commits durably. Once it has been polled, dropping the future does not stop the write.
+    pub(crate) async fn write(&self, write: impl Into<Write>) -> Result<Written, StoreError> {
+        match &self.0 {
+            Driver::Sqlite(driver) => driver.write(write.into()).await,
+            Driver::Postgres(driver) => driver.write(write.into()).await,
+        }
+    }
+
+    pub(crate) fn postgres(&self) -> Option<&sqlx::PgPool> {
+        match &self.0 {
+            Driver::Sqlite(_) => None,
+            Driver::Postgres(driver) => Some(&driver.pool),
+        }
+    }
+}
+
+impl statement::Step {
+    fn keep(&self, rows: Vec<Row>, written: &mut Written) -> Result<(), StoreError> {
+        if self.must_return && rows.is_empty() {
+            return Err(StoreError::Unmet(written.len()));
+        }
+        written.push(rows);
+        Ok(())
+    }
+}
+
+impl From<MigrateError> for StoreError {
+    fn from(error: MigrateError) -> Self {
+        match error {
+            MigrateError::Execute(cause) | MigrateError::ExecuteMigration(cause, _) => cause.into(),
+            MigrateError::VersionMissing(_) => {
+                Self::Unreadable("a newer version of Brocket wrote this database; run that version".into())
+            }
+            other => Self::Failed(other.to_string()),
+        }
+    }
+}
