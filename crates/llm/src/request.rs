@@ -28,5 +28,9 @@ pub enum Turn<'a> {
     Note(Cow<'a, str>),
     /// A reply with the results of its calls, so that no call can be left unpaired: one result for
     /// each of `tool_calls`, then one for each of `invalid_tool_calls`.
-    Assistant { message: &'a AiMessage, native: Option<&'a Native>, results: Vec<Cow<'a, str>> },
+    Assistant {
+        message: &'a AiMessage,
+        native: Option<&'a Native>,
+        results: Vec<Cow<'a, str>>,
+    },
 }
