@@ -1,0 +1,26 @@
+//! What tests stand on: real databases, the real binary, and a scripted model.
+//!
+//! It depends on no other part of Brocket, and so sees the product only as a client does. Whatever
+//! goes wrong is a panic that names the cause: nothing here lets a test skip itself.
+
+mod api;
+mod database;
+mod events;
+mod model;
+mod port;
+mod postgres;
+mod scratch;
+mod screen;
+mod stack;
+mod wait;
+
+pub use api::{Api, answer, ask};
+pub use database::{Database, databases};
+pub use events::{Event, Events};
+pub use model::{Gate, Model, Step};
+pub use port::Port;
+pub use postgres::{Postgres, Shutdown};
+pub use reqwest::Method;
+pub use screen::Screen;
+pub use stack::{Process, Setup, Stack};
+pub use wait::{PATIENCE, eventually, within};
