@@ -33,10 +33,11 @@ pub(crate) fn of_status(endpoint: &Endpoint, status: StatusCode, headers: &Heade
         return Error::WrongUrl { url: endpoint.shown(), found: format!("it redirects to {}", endpoint.quote(target)) };
     }
     let text = String::from_utf8_lossy(body);
-    let report = match serde_json::from_str(&text) {
+    let text = text.trim_start_matches('\u{feff}');
+    let report = match serde_json::from_str(text) {
         Ok(value) => Report::read(&value),
         Err(_) if text.trim_start().starts_with('<') => Report::plain("an HTML page"),
-        Err(_) => Report::plain(&text),
+        Err(_) => Report::plain(text),
     };
     let wait = |name, unit: f64| Duration::try_from_secs_f64(header(name)?.trim().parse::<f64>().ok()? * unit).ok();
     let retry_after = wait("retry-after-ms", 0.001).or_else(|| wait(RETRY_AFTER.as_str(), 1.0));

@@ -14,6 +14,8 @@ use crate::error::{Error, root_cause};
 
 const MAX_EVENT_MIB: usize = 16;
 const MAX_ERROR_BYTES: usize = 64 << 10;
+/// Skipped byte by byte, since a chunk can end inside it.
+const BOM: &[u8] = "\u{feff}".as_bytes();
 
 type Chunks = BoxStream<'static, Result<Bytes, Error>>;
 
@@ -30,7 +32,7 @@ impl Body {
         let mut chunks = bounded_chunks(response, patience, unread.clone());
         let first = loop {
             let chunk = chunks.try_next().await?.ok_or_else(|| Error::Cut("the body was empty".into()))?;
-            if let Some(start) = chunk.iter().position(|byte| !byte.is_ascii_whitespace()) {
+            if let Some(start) = chunk.iter().position(|byte| !byte.is_ascii_whitespace() && !BOM.contains(byte)) {
                 break chunk.slice(start..);
             }
         };

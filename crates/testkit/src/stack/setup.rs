@@ -28,7 +28,13 @@ pub struct Setup {
 impl Setup {
     /// `binary` is `env!("CARGO_BIN_EXE_brocket")`.
     pub fn new(binary: impl Into<PathBuf>) -> Self {
-        Self { binary: binary.into(), replicas: None, config: String::new(), variables: BTreeMap::new(), disk_mib: None }
+        Self {
+            binary: binary.into(),
+            replicas: None,
+            config: String::new(),
+            variables: BTreeMap::new(),
+            disk_mib: None,
+        }
     }
 
     /// A gateway, a sandbox manager and this many runtimes, on Postgres.
