@@ -1,0 +1,63 @@
+TARGET := $(if $(CARGO_TARGET_DIR),$(abspath $(CARGO_TARGET_DIR)),$(CURDIR)/target)
+RELEASE := $(TARGET)/release/brocket
+TOOLS := target/python-tools
+NPM := npm --prefix web
+WEB_SOURCES = $(shell find web -name node_modules -prune -o -name dist -prune -o -print | sed 1d)
+PYTHON_SOURCES = $(shell git ls-files '*.py' 2>/dev/null)
+
+export BROCKET_BIN := $(TARGET)/debug/brocket
+
+.PHONY: run build test e2e lint sdk-check debug needs
+.NOTPARALLEL:
+
+# What each goal needs besides the toolchains. It is checked first, so nobody waits for a build to
+# learn what is missing.
+NEEDS.run := bubblewrap python
+NEEDS.test := bubblewrap python postgres unshare
+NEEDS.e2e := bubblewrap python chromium
+NEEDS.lint := clippy rustfmt $(if $(PYTHON_SOURCES),python)
+NEEDS.sdk-check := bubblewrap python
+
+run: build
+	@"$(RELEASE)" setup || echo "Going on without pandas and matplotlib in the sandbox. 'brocket setup' tries again." >&2
+	@exec "$(RELEASE)" serve $(ARGS)
+
+build: needs web/dist/index.html
+	cargo build --locked --release --package brocket
+
+test: needs web/dist/index.html
+	cargo test --locked --workspace --no-fail-fast
+	$(NPM) test
+
+e2e: debug
+	$(NPM) run e2e
+
+lint: debug $(if $(PYTHON_SOURCES),$(TOOLS)/installed)
+	cargo fmt --all --check
+	cargo clippy --locked --workspace --all-targets -- -D warnings
+	$(NPM) run lint
+	$(NPM) run typecheck
+	$(NPM) run check-api
+	$(if $(PYTHON_SOURCES),"$(TOOLS)/bin/ruff" check $(PYTHON_SOURCES))
+	$(if $(PYTHON_SOURCES),"$(TOOLS)/bin/ruff" format --check $(PYTHON_SOURCES))
+
+sdk-check: build $(TOOLS)/installed
+	scripts/sdk-check "$(RELEASE)" "$(TOOLS)/bin/python"
+
+# With the tests' features, so that `make test` builds no dependency again.
+debug: needs web/dist/index.html
+	cargo build --locked --workspace --bins --tests
+
+needs:
+	@scripts/need rust node compiler $(sort $(foreach goal,$(or $(MAKECMDGOALS),run),$(NEEDS.$(goal))))
+
+web/node_modules/.package-lock.json: web/package-lock.json
+	$(NPM) ci --no-audit --no-fund
+
+web/dist/index.html: web/node_modules/.package-lock.json $(WEB_SOURCES)
+	$(NPM) run build
+
+$(TOOLS)/installed: scripts/requirements.txt
+	python3 -m venv "$(TOOLS)"
+	"$(TOOLS)/bin/pip" install --quiet --disable-pip-version-check --requirement $<
+	touch "$@"
