@@ -3,10 +3,12 @@
 //!
 //! This crate does no I/O and knows no other crate of the project.
 
+pub mod assistant;
 pub mod error;
 pub mod files;
 pub mod gateway;
 pub mod id;
+pub mod item;
 pub mod journal;
 pub mod message;
 pub mod model;

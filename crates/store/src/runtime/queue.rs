@@ -1,0 +1,211 @@
+//! Runs as workers see them: claimed under a lease, written to under an epoch, and ended.
+//!
+//! Leases are measured by the database's clock, so the clocks of the replicas do not matter.
+
+use std::time::Duration;
+
+use brocket_protocol::id::{EntryId, RunId, ThreadId, UserId};
+use brocket_protocol::journal::Entry;
+use brocket_protocol::run::{CancelAction, CreateRun, RunError, RunStatus};
+use brocket_protocol::thread::ThreadStatus;
+use brocket_protocol::time::Timestamp;
+
+use super::{Batch, Result, RunRow, Store, entries, events, inbox, threads};
+use crate::StoreError;
+use crate::db::{Json, Name, Write, sql};
+
+#[derive(Debug, Clone)]
+pub struct Worker {
+    /// New for each process.
+    pub name: String,
+    pub lease: Duration,
+}
+
+/// The right to write for a run. It lapses when the run is claimed again.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Lease {
+    pub run: RunId,
+    pub thread: ThreadId,
+    pub owner: UserId,
+    pub epoch: u32,
+}
+
+/// What a worker needs in order to start a run or carry it on.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Claim {
+    pub run: RunRow,
+    pub request: CreateRun,
+    /// Of the thread.
+    pub head: Option<EntryId>,
+    pub last_position: u32,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Held {
+    pub run: RunId,
+    pub epoch: u32,
+    pub cancel: Option<CancelAction>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Append<'a> {
+    pub entries: &'a [Entry],
+    /// Hashes, with the texts that they name.
+    pub texts: &'a [(&'a str, &'a [u8])],
+    /// The thread's head before the run. Only the run's first entries set it.
+    pub base: Option<EntryId>,
+    pub title: Option<&'a str>,
+    pub events: Option<&'a Batch>,
+    /// The entries hold the inbox's messages up to this position.
+    pub inbox_read: Option<i64>,
+    pub ending: Option<&'a Ending>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Ending {
+    pub run: RunStatus,
+    pub thread: ThreadStatus,
+    pub error: Option<RunError>,
+    /// Refuse to end while the inbox holds messages.
+    pub drained: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Appended {
+    Done {
+        cancel: Option<CancelAction>,
+        inbox_waiting: bool,
+    },
+    /// Nothing was written: the run cannot end before it has read its inbox.
+    InboxWaiting,
+    /// Nothing was written: the lease has lapsed, or the run is to be rolled back instead of ended.
+    Refused,
+}
+
+impl Store {
+    /// Takes runs that are due, and those whose lease has run out: recovery is the ordinary claim.
+    pub async fn claim(&self, worker: &Worker, limit: u32) -> Result<Vec<RunRow>> {
+        let claim = sql!(
+            "WITH due AS MATERIALIZED (
+                 SELECT run_id FROM runs AS run
+                 WHERE status IN ('pending', 'running') AND free_at <=" now "AND (status = 'running' OR NOT EXISTS (
+                     SELECT 1 FROM runs AS other
+                     WHERE other.thread_id = run.thread_id AND other.status IN ('pending', 'running')
+                       AND (other.status = 'running' OR (other.position < run.position AND other.free_at <=" now "))))
+                 ORDER BY status DESC, free_at LIMIT $3" skip_locked ")
+             UPDATE runs SET status = 'running', worker = $1, epoch = epoch + 1, attempts = attempts + 1,
+                             free_at =" now "+ $2, updated_at = $4
+             WHERE run_id IN (SELECT run_id FROM due) RETURNING *"
+        );
+        self.change(claim.bind(&worker.name).bind(worker.lease).bind(limit).bind(Timestamp::now()), RunRow::read).await
+    }
+
+    /// Completes a claimed run with its request and its thread's head. `None` if it has been deleted.
+    pub async fn open_claim(&self, run: &RunRow) -> Result<Option<Claim>> {
+        let select = sql!(
+            "SELECT request, head, last_position FROM run_requests, threads WHERE run_id = $1 AND thread_id = $2"
+        );
+        self.one(select.bind(run.id).bind(&run.thread), |row| {
+            let (request, head) = (row.get::<Json<_>>("request")?.0, row.maybe("head")?);
+            Ok(Claim { run: run.clone(), request, head, last_position: row.get("last_position")? })
+        })
+        .await
+    }
+
+    /// Extends every lease of the worker, and returns the runs that are still its own.
+    pub async fn renew(&self, worker: &Worker) -> Result<Vec<Held>> {
+        // A locked row is left for the next time, so that one stopped process cannot cost every lease.
+        let renew = sql!(
+            "UPDATE runs SET free_at =" now "+ $2
+             WHERE run_id IN (SELECT run_id FROM runs WHERE status = 'running' AND worker = $1" skip_locked ")"
+        );
+        self.0.write(renew.bind(&worker.name).bind(worker.lease)).await?;
+        let select = sql!("SELECT run_id, epoch, cancel FROM runs WHERE status = 'running' AND worker = $1");
+        self.all(select.bind(&worker.name), |row| {
+            let cancel = row.maybe("cancel")?.map(|Name(action)| action);
+            Ok(Held { run: row.get("run_id")?, epoch: row.get("epoch")?, cancel })
+        })
+        .await
+    }
+
+    /// Lets one of the worker's runs, or all, be claimed at once. Handing all over counts as no attempt.
+    pub async fn release(&self, worker: &Worker, run: Option<RunId>) -> Result<()> {
+        let release = sql!(
+            "UPDATE runs SET worker = NULL, free_at = 0, attempts = CASE WHEN $2 IS NULL THEN 0 ELSE attempts END
+             WHERE status = 'running' AND worker = $1 AND run_id = COALESCE($2, run_id)"
+        );
+        self.0.write(release.bind(&worker.name).bind(run)).await.map(drop)
+    }
+
+    /// Commits a step of a run, and renews its lease. It can be repeated.
+    pub async fn append(&self, worker: &Worker, lease: &Lease, append: &Append<'_>) -> Result<Appended> {
+        let (last, now, ending) = (append.entries.last().map(|entry| entry.id), Timestamp::now(), append.ending);
+        let (status, error) = (ending.map(|end| Name(end.thread)), ending.and_then(|end| end.error.as_ref()));
+        let thread = sql!(
+            "UPDATE threads SET head = COALESCE($2, head), last_position = COALESCE($3, last_position),
+                                title = CASE WHEN $2 IS NULL THEN title ELSE $4 END, updated_at = $5,
+                                state_updated_at = CASE WHEN $2 IS NULL THEN state_updated_at ELSE $5 END,
+                                status = COALESCE($6, status), error = $7
+             WHERE thread_id = $1 RETURNING thread_id"
+        );
+        let thread = thread.bind(&lease.thread).bind(last).bind(last.map(EntryId::position)).bind(append.title);
+        let run = sql!(
+            "UPDATE runs SET base = CASE WHEN head IS NULL THEN $4 ELSE base END, head = COALESCE($5, head),
+                             attempts = CASE $6 WHEN 1 THEN 0 ELSE attempts END, free_at =" now "+ $7,
+                             status = COALESCE($8, status), error = $9, updated_at = $10,
+                             webhook_at = CASE WHEN $8 IS NOT NULL AND webhook_left > 0 THEN 0 END
+             WHERE run_id = $1 AND epoch = $2 AND worker = $3 AND status = 'running'
+               AND ($8 IS NULL OR COALESCE(cancel, '') <> 'rollback')
+             RETURNING cancel, (SELECT MAX(position) FROM inbox WHERE inbox.thread_id = runs.thread_id) AS inbox_end"
+        );
+        let run = run.bind(lease.run).bind(lease.epoch).bind(&worker.name).bind(append.base).bind(last);
+        let run = run.bind(append.entries.iter().any(|entry| entry.checkpoint)).bind(worker.lease);
+        let run = run.bind(ending.map(|end| Name(end.run))).bind(error.map(Json)).bind(now);
+
+        let mut write = Write::new().must(thread.bind(now).bind(status).bind(error.map(Json))).must(run);
+        if ending.is_some_and(|ending| ending.drained) {
+            write = write.must(inbox::none_after(&lease.thread, append.inbox_read.unwrap_or_default()));
+        }
+        if let Some(position) = append.inbox_read {
+            write = write.then(inbox::remove_through(&lease.thread, position));
+        }
+        for (hash, content) in append.texts {
+            write = write.then(entries::keep_text(lease.owner, hash, content));
+        }
+        if let Some(batch) = append.events {
+            write = write.then(events::insert(lease, batch));
+        }
+        match self.0.write(entries::insert(write, lease.owner, &lease.thread, append.entries)).await {
+            Ok(written) => Ok(Appended::Done {
+                cancel: written[1][0].maybe("cancel")?.map(|Name(action)| action),
+                inbox_waiting: written[1][0].maybe::<i64>("inbox_end")? > append.inbox_read,
+            }),
+            Err(StoreError::Unmet(0 | 1)) => Ok(Appended::Refused),
+            Err(StoreError::Unmet(_)) => Ok(Appended::InboxWaiting),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Removes a run and its entries, and makes `head`, a new entry, the thread's head. Does nothing
+    /// if the lease has lapsed.
+    pub async fn roll_back(&self, lease: &Lease, head: &Entry, title: Option<&str>, status: ThreadStatus) -> Result<()> {
+        let run = sql!("DELETE FROM runs WHERE run_id = $1 AND epoch = $2 AND status = 'running' RETURNING run_id");
+        let remove = sql!("DELETE FROM entries WHERE thread_id = $1 AND position > $2 AND run_id = $3");
+        let thread = sql!(
+            "UPDATE threads SET head = $2, last_position = $3, title = $4, status = $5, error = NULL, updated_at = $6,
+                                state_updated_at = $6
+             WHERE thread_id = $1"
+        );
+        let thread = thread.bind(&lease.thread).bind(head.id).bind(head.id.position()).bind(title);
+        let write = Write::new()
+            .must(threads::lock(&lease.thread))
+            .must(run.bind(lease.run).bind(lease.epoch))
+            .then(remove.bind(&lease.thread).bind(head.parent.unwrap_or_default()).bind(lease.run))
+            .then(inbox::remove_through(&lease.thread, i64::MAX))
+            .then(thread.bind(Name(status)).bind(head.at));
+        match self.0.write(entries::insert(write, lease.owner, &lease.thread, std::slice::from_ref(head))).await {
+            Ok(_) | Err(StoreError::Unmet(_)) => Ok(()),
+            Err(error) => Err(error),
+        }
+    }
+}

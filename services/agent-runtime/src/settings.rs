@@ -1,0 +1,44 @@
+//! The `runtime` section of `config.yaml`.
+
+use std::num::NonZeroU32;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Settings {
+    /// How often one run may call the model.
+    pub max_model_calls: NonZeroU32,
+    /// How many runs one process works on at once. The others wait in the queue.
+    pub max_concurrent_runs: NonZeroU32,
+    /// How long after its worker's last sign of life a run is taken over.
+    pub lease_seconds: NonZeroU32,
+    /// How long after a run's end its stream can be replayed.
+    pub event_retention_seconds: u32,
+    /// Hosts that a webhook may name although they are not public.
+    pub webhook_allow_hosts: Vec<String>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        let positive = |number| NonZeroU32::new(number).expect("it is not zero");
+        Self {
+            max_model_calls: positive(1000),
+            max_concurrent_runs: positive(2000),
+            lease_seconds: positive(3),
+            event_retention_seconds: 600,
+            webhook_allow_hosts: Vec::new(),
+        }
+    }
+}
+
+impl Settings {
+    pub(crate) fn lease(&self) -> Duration {
+        Duration::from_secs(self.lease_seconds.get().into())
+    }
+
+    pub(crate) fn event_retention(&self) -> Duration {
+        Duration::from_secs(self.event_retention_seconds.into())
+    }
+}
