@@ -1,0 +1,64 @@
+// The real binary, with its own data folder and nothing from the environment of whoever runs the tests.
+import { spawn, type ChildProcess } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import { expect, onTestFailed, onTestFinished } from "vitest";
+
+export const ADMIN_TOKEN = "admin-token-of-the-browser-tests";
+
+const BINARY = resolve(process.env.BROCKET_BIN ?? "../target/debug/brocket");
+
+/** `config` is the content of config.yaml. */
+export async function startServer(config: object, adminToken: string | undefined) {
+  if (!existsSync(BINARY)) throw new Error(`${BINARY} is missing. Run \`cargo build\`, or set BROCKET_BIN.`);
+  const folder = mkdtempSync(join(tmpdir(), "brocket-e2e-"));
+  // Sandboxes outlive the server by design, so they are told to end soon by themselves.
+  const sandbox = { backend: "process", idle_seconds: 5, grace_seconds: 30, command_timeout_seconds: 90 };
+  writeFileSync(join(folder, "config.yaml"), JSON.stringify({ sandbox, ...config }));
+
+  let child: ChildProcess;
+  let printed = "";
+  let log = "";
+
+  async function waitFor(pattern: RegExp): Promise<string> {
+    await expect.poll(() => pattern.test(printed) || child.exitCode !== null).toBe(true);
+    const found = pattern.exec(printed)?.[1];
+    if (!found) throw new Error(`The server ended:\n${log}`);
+    return found;
+  }
+
+  function launch(port: string) {
+    printed = "";
+    child = spawn(BINARY, ["serve", "--port", port, "--data-dir", join(folder, "data")], {
+      cwd: folder,
+      env: { PATH: process.env.PATH, HOME: folder, BROCKET_ADMIN_TOKEN: adminToken, BROCKET_LOG: "warn" },
+    });
+    child.stdout!.on("data", (text) => (printed += text));
+    child.stderr!.on("data", (text) => (log += text));
+    return waitFor(/listening on (\S+)\n/);
+  }
+
+  async function kill() {
+    if (child.kill("SIGKILL")) await once(child, "exit");
+  }
+
+  onTestFailed(() => console.error(`The server's log:\n${log}`));
+  onTestFinished(async () => {
+    await kill();
+    rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
+  });
+  const url = await launch("0");
+
+  return {
+    url,
+    link: () => waitFor(/(http:\S+\/api\/auth\/link\S+)\s/),
+    kill,
+    restart: () => launch(new URL(url).port),
+    request: (path: string, init?: RequestInit) =>
+      fetch(url + path, { ...init, headers: { Authorization: `Bearer ${ADMIN_TOKEN}`, ...init?.headers } }),
+  };
+}
+
+export type Server = Awaited<ReturnType<typeof startServer>>;

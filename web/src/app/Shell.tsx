@@ -1,0 +1,44 @@
+import { Outlet } from "@tanstack/react-router";
+import { useState } from "react";
+import { useMedia } from "@/browser/media";
+import { useAccount } from "@/features/auth/account";
+import { SignInPage } from "@/features/auth/SignInPage";
+import { Sheet } from "@/ui/dialogs";
+import { Failure, Loading } from "@/ui/Notice";
+import { Sidebar } from "./Sidebar";
+import { ToggleSidebar } from "./TopBar";
+
+export function Shell() {
+  const account = useAccount();
+  const wide = useMedia("(min-width: 48rem)");
+  const [docked, setDocked] = useState(true);
+  const [drawn, setDrawn] = useState(false);
+
+  if (account.data === null) return <SignInPage />;
+  if (!account.data) {
+    return (
+      <main className="grid h-dvh place-items-center p-6">
+        {account.error ? <Failure error={account.error} retry={account.refetch} /> : <Loading />}
+      </main>
+    );
+  }
+  return (
+    <div className="flex h-dvh overflow-hidden">
+      {wide && docked && (
+        <div className="w-64 shrink-0 border-r">
+          <Sidebar />
+        </div>
+      )}
+      {!wide && drawn && (
+        <Sheet title="Threads" className="left-0 w-72" onClose={() => setDrawn(false)}>
+          <Sidebar onNavigate={() => setDrawn(false)} />
+        </Sheet>
+      )}
+      <main className="flex min-w-0 flex-1 flex-col">
+        <ToggleSidebar value={() => (wide ? setDocked(!docked) : setDrawn(true))}>
+          <Outlet />
+        </ToggleSidebar>
+      </main>
+    </div>
+  );
+}

@@ -1,0 +1,39 @@
+import { createRootRoute, createRoute, createRouter, lazyRouteComponent } from "@tanstack/react-router";
+import { NewThreadPage } from "@/features/threads/NewThreadPage";
+import { DeadEnd } from "./DeadEnd";
+import { Shell } from "./Shell";
+
+const root = createRootRoute({ component: Shell });
+const getParentRoute = () => root;
+
+const routeTree = root.addChildren([
+  createRoute({ getParentRoute, path: "/", component: NewThreadPage }),
+  createRoute({
+    getParentRoute,
+    path: "/threads/$threadId",
+    component: lazyRouteComponent(() => import("@/features/threads/ThreadPage"), "ThreadPage"),
+    remountDeps: ({ params }) => params.threadId,
+  }),
+  createRoute({
+    getParentRoute,
+    path: "/settings",
+    component: lazyRouteComponent(() => import("./SettingsPage"), "SettingsPage"),
+  }),
+]);
+
+export const router = createRouter({
+  routeTree,
+  defaultPreload: "intent",
+  defaultNotFoundComponent: () => <DeadEnd title="No such page">Nothing lives at this address.</DeadEnd>,
+  defaultErrorComponent: ({ error }) => (
+    <DeadEnd title="This page could not be shown">
+      {error instanceof Error && error.message} Your threads are safe; reload to try again.
+    </DeadEnd>
+  ),
+});
+
+declare module "@tanstack/react-router" {
+  interface Register {
+    router: typeof router;
+  }
+}

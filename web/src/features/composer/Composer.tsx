@@ -1,0 +1,137 @@
+import { useMutation } from "@tanstack/react-query";
+import { ArrowUp, CornerDownRight, ListPlus, Paperclip, Square } from "lucide-react";
+import { useRef, useState } from "react";
+import { isSendKey } from "@/browser/keys";
+import { useMedia } from "@/browser/media";
+import { ModelPicker } from "@/features/models/ModelPicker";
+import { Button, IconButton } from "@/ui/Button";
+import { GrowingText } from "@/ui/GrowingText";
+import { Failure } from "@/ui/Notice";
+import { Attachments } from "./Attachments";
+import { attach, detach, restoreText, setText, useDraft } from "./drafts";
+import { DropZone } from "./DropZone";
+import type { Progress } from "./uploads";
+
+export interface Submission {
+  text: string;
+  files: File[];
+  /** For the run under way, at its next step, instead of after it. */
+  steer: boolean;
+  progress: Progress;
+}
+
+interface Props {
+  draftKey: string;
+  placeholder: string;
+  onSubmit: (submission: Submission) => Promise<unknown>;
+  /** Given while a run is under way. */
+  onStop?: () => Promise<unknown>;
+}
+
+export function Composer({ draftKey, placeholder, onSubmit, onStop }: Props) {
+  const { text, files } = useDraft(draftKey);
+  const area = useRef<HTMLTextAreaElement>(null);
+  const picker = useRef<HTMLInputElement>(null);
+  const cancel = useRef<AbortController>(null);
+  const [uploading, setUploading] = useState<{ file: File; done: number }>();
+  // On a touch keyboard Enter is the only way to a new line.
+  const touch = useMedia("(pointer: coarse)");
+
+  const stop = useMutation({ mutationFn: async () => onStop?.() });
+  const send = useMutation({
+    mutationFn: onSubmit,
+    onSuccess: (_, sent) => detach(draftKey, sent.files),
+    onError: (_, unsent) => restoreText(draftKey, unsent.text),
+    onSettled: () => setUploading(undefined),
+  });
+  const ready = (text.trim() !== "" || files.length > 0) && !send.isPending;
+
+  function submit(steer: boolean) {
+    if (!ready) return;
+    cancel.current = new AbortController();
+    const onProgress = (file: File, done: number) => setUploading({ file, done });
+    send.mutate({ text: text.trim(), files, steer, progress: { signal: cancel.current.signal, onProgress } });
+    stop.reset();
+    setText(draftKey, "");
+    if (!touch) area.current?.focus();
+  }
+
+  return (
+    <div className="space-y-2">
+      <DropZone draftKey={draftKey} />
+      <Failure error={send.error?.name === "AbortError" ? null : (send.error ?? stop.error)} />
+      <div className="rounded-2xl border bg-card shadow-sm transition has-[textarea:focus]:border-accent/70">
+        <Attachments
+          files={files}
+          uploading={uploading}
+          onRemove={(file) => {
+            cancel.current?.abort();
+            detach(draftKey, [file]);
+            if (send.isError) send.reset();
+          }}
+        />
+        <GrowingText
+          ref={area}
+          aria-label="Message"
+          autoFocus={!touch}
+          placeholder={placeholder}
+          className="w-full px-4 pt-3.5 pb-2 text-base outline-none sm:text-[0.9375rem]"
+          value={text}
+          onChange={(event) => setText(draftKey, event.target.value)}
+          onKeyDown={(event) => {
+            const steer = event.ctrlKey || event.metaKey;
+            if (!isSendKey(event) || (touch && !steer)) return;
+            event.preventDefault();
+            submit(steer);
+          }}
+          onPaste={(event) => {
+            // Spreadsheets copy a picture of the cells beside their text, and the text is what is meant.
+            const { files: pasted, types } = event.clipboardData;
+            if (pasted.length === 0 || types.includes("text/plain")) return;
+            event.preventDefault();
+            attach(draftKey, [...pasted]);
+          }}
+        />
+        <div className="flex items-center gap-1.5 p-2 pt-0">
+          <input
+            ref={picker}
+            type="file"
+            multiple
+            hidden
+            onChange={({ target }) => {
+              attach(draftKey, [...(target.files ?? [])]);
+              target.value = "";
+              area.current?.focus();
+            }}
+          />
+          <IconButton label="Attach files" icon={Paperclip} onClick={() => picker.current?.click()} />
+          <div className="flex min-w-0 flex-1">
+            <ModelPicker />
+          </div>
+          {onStop && ready && (
+            <>
+              <Button
+                icon={CornerDownRight}
+                title="The agent reads it before its next step (Ctrl+Enter)"
+                onClick={() => submit(true)}
+              >
+                Steer
+              </Button>
+              <Button icon={ListPlus} title="It is sent when this run ends (Enter)" onClick={() => submit(false)}>
+                Queue
+              </Button>
+            </>
+          )}
+          <Button
+            tone="primary"
+            className="w-9 px-0!"
+            {...(onStop
+              ? { "aria-label": "Stop", icon: Square, busy: stop.isPending, onClick: () => stop.mutate() }
+              : { "aria-label": "Send", icon: ArrowUp, busy: send.isPending, onClick: () => submit(false) })}
+            disabled={!onStop && !ready}
+          />
+        </div>
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,24 @@
+import { ChevronLeft, ChevronRight } from "lucide-react";
+import type { Schemas } from "@/api/types";
+import { IconButton } from "@/ui/Button";
+
+interface Props {
+  place?: Schemas["MessagePlace"];
+  disabled: boolean;
+  onShow: (checkpoint: string) => void;
+}
+
+export function BranchSwitcher({ place, disabled, onShow }: Props) {
+  if (!place || place.branches.length < 2) return null;
+  const step = (by: number) => {
+    const target = place.branches[place.branch + by];
+    return { disabled: disabled || !target, onClick: () => onShow(target!) };
+  };
+  return (
+    <div role="group" aria-label="Versions" className="flex items-center text-xs text-soft tabular-nums">
+      <IconButton label="Previous version" icon={ChevronLeft} {...step(-1)} />
+      {place.branch + 1} / {place.branches.length}
+      <IconButton label="Next version" icon={ChevronRight} {...step(1)} />
+    </div>
+  );
+}

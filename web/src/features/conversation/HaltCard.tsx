@@ -1,0 +1,43 @@
+import { useMutation } from "@tanstack/react-query";
+import { Link } from "@tanstack/react-router";
+import { Play, RotateCw } from "lucide-react";
+import { Approvals } from "@/features/approvals/Approvals";
+import { useIsAdmin } from "@/features/auth/account";
+import { Button } from "@/ui/Button";
+import { Failure, Notice } from "@/ui/Notice";
+import type { Halt, Session } from "./session";
+
+/** Says why the agent is not at work though it has not finished, and offers the way on. */
+export function HaltCard({ halt, session }: { halt: Halt; session: Session }) {
+  const admin = useIsAdmin();
+  const resume = useMutation({
+    mutationFn: () => (halt.kind === "failed" ? session.retry(halt.run) : session.carryOn()),
+  });
+  if (halt.kind === "approval") {
+    return <Approvals key={halt.interrupt.id} request={halt.interrupt.value} onDecide={session.decide} />;
+  }
+
+  const failed = halt.kind === "failed";
+  const action = (
+    <Button icon={failed ? RotateCw : Play} busy={resume.isPending} onClick={() => resume.mutate()}>
+      {failed ? "Try again" : "Continue"}
+    </Button>
+  );
+  return (
+    <div className="space-y-2">
+      {failed ? (
+        <Notice tone="bad" action={action}>
+          {halt.run.error?.message}{" "}
+          {admin && halt.run.error?.error === "ModelError" && (
+            <Link to="/settings" className="link">
+              Model settings
+            </Link>
+          )}
+        </Notice>
+      ) : (
+        <Notice action={action}>{halt.stopped ? "Stopped." : "Paused."} The work so far is kept.</Notice>
+      )}
+      <Failure error={resume.error} />
+    </div>
+  );
+}

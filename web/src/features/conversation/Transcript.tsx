@@ -1,0 +1,73 @@
+import { useMemo, useState } from "react";
+import { Button } from "@/ui/Button";
+import { count } from "@/ui/count";
+import { Notice } from "@/ui/Notice";
+import { HaltCard } from "./HaltCard";
+import type { Conversation } from "./reducer";
+import { inputOf } from "./requests";
+import { unseen, type Session, type View } from "./session";
+import { turnsOf } from "./turns";
+import { TurnView } from "./TurnView";
+
+/** A long thread opens with this many turns, and shows as many more each time that it is asked. */
+const PAGE = 30;
+
+export function Transcript({ session, view }: { session: Session; view: View }) {
+  const { conversation, run, halt, places } = view;
+  const { values } = conversation;
+  const sender = run ?? (halt?.kind === "failed" ? halt.run : null);
+  // A message shows as soon as it is sent, and stays if its run fails before storing it.
+  const turns = useMemo(
+    () => turnsOf([...values.messages, ...unseen(values, sender ? inputOf(sender) : [])], values.file_changes),
+    [values, sender],
+  );
+  const [skipped, setSkipped] = useState(turns.length - PAGE);
+  const start = Math.max(0, Math.min(skipped, turns.length - PAGE));
+
+  if (turns.length === 0 && !run && !halt) {
+    return <p className="m-auto text-soft">Nothing has been said in this thread yet.</p>;
+  }
+  return (
+    <>
+      {start > 0 && (
+        <Button className="self-center" onClick={() => setSkipped(start - PAGE)}>
+          Show {count(Math.min(start, PAGE), "earlier turn")}
+        </Button>
+      )}
+      {turns.slice(start).map((turn) => (
+        <TurnView
+          key={turn.ask?.id ?? "opening"}
+          turn={turn}
+          session={session}
+          places={places}
+          busy={!!run}
+          live={run && turn === turns.at(-1) ? conversation : undefined}
+          halted={!!halt && turn === turns.at(-1)}
+        />
+      ))}
+      {run && <Activity conversation={conversation} />}
+      {halt && <HaltCard halt={halt} session={session} />}
+      {view.branch && (
+        <Notice action={<Button onClick={session.showNewest}>Show the newest</Button>}>
+          This is an earlier version. A message sent now carries on from it, with its files.
+        </Notice>
+      )}
+      <p role="status" className="sr-only">
+        {run ? "The agent is working." : halt ? "The agent is waiting for you." : "The agent has finished."}
+      </p>
+    </>
+  );
+}
+
+function Activity({ conversation: { retry } }: { conversation: Conversation }) {
+  return (
+    <div className="-mt-4 flex min-h-6 items-center gap-2.5 pl-0.5 text-sm text-soft">
+      <span className="size-2.5 shrink-0 animate-pulse rounded-full bg-accent" />
+      {retry && (
+        <span className="min-w-0 wrap-anywhere">
+          Trying the model again ({retry.attempt} of {retry.max_attempts}). {retry.reason}
+        </span>
+      )}
+    </div>
+  );
+}

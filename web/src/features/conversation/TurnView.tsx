@@ -1,0 +1,104 @@
+import { useMutation } from "@tanstack/react-query";
+import { useNavigate } from "@tanstack/react-router";
+import { GitBranch, RotateCw } from "lucide-react";
+import { Fragment, memo, use, useMemo } from "react";
+import { TurnFiles } from "@/features/changes/TurnFiles";
+import { OUTPUTS, resolvePath } from "@/features/files/names";
+import { FileScope } from "@/features/files/scope";
+import { stringsOf } from "@/features/steps/tools";
+import { IconButton } from "@/ui/Button";
+import { CopyButton } from "@/ui/CopyButton";
+import { Failure } from "@/ui/Notice";
+import { Ask } from "./Ask";
+import { BranchSwitcher } from "./BranchSwitcher";
+import type { Conversation } from "./reducer";
+import { draftReply, Reply, storedReply } from "./Reply";
+import { branchThread } from "./requests";
+import type { Session, View } from "./session";
+import type { Turn } from "./turns";
+
+interface Props {
+  turn: Turn;
+  session: Session;
+  places: View["places"];
+  /** Whether the thread has a run under way, in this turn or a later one. */
+  busy: boolean;
+  /** Given for the turn that the run is at work on. */
+  live?: Conversation;
+  /** Whether the turn stops short of an answer, with a card below it that says why. */
+  halted: boolean;
+}
+
+export const TurnView = memo(function TurnView({ turn, session, places, busy, live, halted }: Props) {
+  const { ask, work, change } = turn;
+  const navigate = useNavigate();
+  const outer = use(FileScope);
+  const snapshot = live ? undefined : turn.snapshot;
+  const scope = useMemo(() => ({ ...outer, snapshot }), [outer, snapshot]);
+
+  const stored = useMemo(() => work.filter((message) => message.type === "ai").map(storedReply), [work]);
+  const replies = live?.draft ? [...stored, draftReply(live.draft)] : stored;
+  const results = new Map(work.filter((message) => message.type === "tool").map((tool) => [tool.tool_call_id, tool]));
+  const said = stored.flatMap(({ text }) => text.trim() || []).join("\n\n");
+  const presented = stored
+    .flatMap(({ calls }) => calls)
+    .filter(({ id, name }) => name === "present_files" && results.get(id)?.status === "success")
+    .flatMap(({ args }) => stringsOf(args.filepaths).flatMap((path) => resolvePath(path, OUTPUTS) ?? []));
+
+  const action = useMutation({ mutationFn: (act: () => Promise<unknown>) => act() });
+  async function branchOff() {
+    const { thread_id } = await branchThread(session.threadId, work.at(-1)!.id);
+    await navigate({ to: "/threads/$threadId", params: { threadId: thread_id } });
+  }
+  const switcher = (id: string) => (
+    <BranchSwitcher place={places.get(id)} disabled={busy} onShow={session.showBranch} />
+  );
+  const first = work[0];
+  const disabled = busy || action.isPending;
+
+  return (
+    <FileScope value={scope}>
+      <article>
+        {ask && (
+          <Ask
+            message={ask}
+            onEdit={!busy && places.has(ask.id) ? (edited) => session.edit(ask.id, edited) : undefined}
+            switcher={switcher(ask.id)}
+          />
+        )}
+        {replies.map((reply, at) => (
+          <Fragment key={reply.id}>
+            {at > 0 && switcher(reply.id)}
+            <Reply reply={reply} results={results} output={live?.output} />
+          </Fragment>
+        ))}
+        {!live && (change || presented.length > 0) && (
+          <div className="pt-2">
+            <TurnFiles change={change} presented={presented} said={said} />
+          </div>
+        )}
+        {!live && first && (
+          <div className="-ml-2 flex items-center">
+            {switcher(first.id)}
+            {said && <CopyButton text={said} label="Copy the reply" />}
+            <IconButton
+              label="Regenerate"
+              icon={RotateCw}
+              disabled={disabled}
+              onClick={() => action.mutate(() => session.regenerate(first.id))}
+            />
+            {!halted && (
+              <IconButton
+                label="Branch into a new thread"
+                icon={GitBranch}
+                disabled={disabled}
+                onClick={() => action.mutate(branchOff)}
+              />
+            )}
+          </div>
+        )}
+        <Failure error={action.error} />
+      </article>
+    </FileScope>
+  );
+});

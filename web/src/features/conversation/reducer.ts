@@ -1,0 +1,139 @@
+// What a run's events do to a conversation. Pure, and indifferent to repeats: a rejoined stream
+// replays the whole run over a state that already holds part of it.
+import type { Message, Schemas, Values } from "@/api/types";
+
+export interface Conversation {
+  values: Required<Pick<Values, "messages" | "artifacts" | "file_changes" | "uploaded_files">> & Values;
+  /** The reply that the model is still writing. */
+  draft: Draft | null;
+  /** What running commands have printed, by tool call id. */
+  output: Record<string, OutputPiece[]>;
+  retry: Extract<Schemas["CustomEvent"], { type: "llm_retry" }> | null;
+}
+
+export interface Draft {
+  id: string;
+  text: string;
+  reasoning: string;
+  /** `args` is JSON text, so far. */
+  calls: { index: number; id: string; name: string; args: string }[];
+}
+
+export interface OutputPiece {
+  offset: number;
+  text: string;
+}
+
+interface Chunk {
+  type: "AIMessageChunk";
+  id: string;
+  content: Message["content"];
+  additional_kwargs?: Record<string, unknown>;
+  tool_call_chunks?: { index: number; id: string | null; name: string | null; args: string | null }[];
+}
+
+type Removal = { type: "remove"; id: string };
+type Writes = Omit<Values, "messages"> & { messages?: (Message | Removal)[] };
+
+export type StreamEvent =
+  | { event: "metadata"; data: { run_id: string; attempt: number } }
+  | { event: "messages"; data: [Chunk | Removal | Message, unknown] }
+  | { event: "updates"; data: Record<string, Writes | Schemas["Interrupt"][] | null> }
+  | { event: "values"; data: Values }
+  | { event: "custom"; data: Schemas["CustomEvent"] }
+  | { event: "error"; data: Schemas["RunError"] }
+  | { event: "end"; data: null };
+
+/** How much of a running command's output is kept, in characters. */
+export const OUTPUT_TAIL = 32_000;
+
+export function fromValues(values: Values): Conversation {
+  const empty = { messages: [], artifacts: [], file_changes: [], uploaded_files: [] };
+  return { values: { ...empty, ...values }, draft: null, output: {}, retry: null };
+}
+
+export function reduce(state: Conversation, { event, data }: StreamEvent): Conversation {
+  switch (event) {
+    case "messages": {
+      const [message] = data;
+      return message.type === "AIMessageChunk" ? extendDraft(state, message) : write(state, { messages: [message] });
+    }
+    case "updates":
+      return Object.values(data).reduce<Conversation>(
+        (next, writes) => (writes && !Array.isArray(writes) ? write(next, writes) : next),
+        state,
+      );
+    case "values":
+      // Runs that other clients started may stream nothing finer.
+      return write(state, data);
+    case "custom":
+      if (data.type === "tool_output") return extendOutput(state, data.tool_call_id, data);
+      return data.type === "llm_retry" ? { ...state, retry: data } : state;
+    case "metadata":
+    case "error":
+      // A worker that takes the run over begins its reply again.
+      return { ...state, draft: null, retry: null };
+    default:
+      return state;
+  }
+}
+
+export function textOf(content: Message["content"]): string {
+  if (typeof content === "string") return content;
+  const texts = content.map((block) =>
+    typeof block === "string" ? block : (block as { text?: unknown } | null)?.text,
+  );
+  return texts.filter((text) => typeof text === "string").join("\n");
+}
+
+export function reasoningOf(message: Pick<Chunk, "additional_kwargs">): string {
+  const reasoning = message.additional_kwargs?.reasoning_content;
+  return typeof reasoning === "string" ? reasoning : "";
+}
+
+function write(state: Conversation, { messages: written = [], ...rest }: Writes): Conversation {
+  const byId = new Map(state.values.messages.map((message) => [message.id, message]));
+  const output = { ...state.output };
+  for (const message of written) {
+    if (message.type === "remove") byId.delete(message.id);
+    else byId.set(message.id, message);
+    if (message.type === "tool") delete output[message.tool_call_id];
+  }
+  return {
+    values: { ...state.values, ...rest, messages: [...byId.values()] },
+    draft: written.some(({ id }) => id === state.draft?.id) ? null : state.draft,
+    output,
+    retry: written.some(({ type }) => type === "ai") ? null : state.retry,
+  };
+}
+
+function extendDraft(state: Conversation, chunk: Chunk): Conversation {
+  const continues = state.draft?.id === chunk.id;
+  if (!continues && state.values.messages.some(({ id }) => id === chunk.id)) return state;
+  const draft = continues ? state.draft! : { id: chunk.id, text: "", reasoning: "", calls: [] };
+
+  const calls = [...draft.calls];
+  for (const { index, id, name, args } of chunk.tool_call_chunks ?? []) {
+    const at = calls.findIndex((call) => call.index === index);
+    const call = calls[at];
+    if (call) calls[at] = { ...call, name: name || call.name, args: call.args + (args ?? "") };
+    else calls.push({ index, id: id ?? `${chunk.id}:${index}`, name: name ?? "", args: args ?? "" });
+  }
+  const text = draft.text + textOf(chunk.content);
+  return {
+    ...state,
+    retry: null,
+    draft: { id: chunk.id, text, reasoning: draft.reasoning + reasoningOf(chunk), calls },
+  };
+}
+
+function extendOutput(state: Conversation, callId: string, { offset, text }: OutputPiece): Conversation {
+  const finished = state.values.messages.some((message) => message.type === "tool" && message.tool_call_id === callId);
+  if (finished) return state;
+
+  const earlier = (state.output[callId] ?? []).filter((piece) => piece.offset < offset);
+  const pieces = [...earlier, { offset, text: text.slice(-OUTPUT_TAIL) }];
+  let length = pieces.reduce((sum, piece) => sum + piece.text.length, 0);
+  while (length - pieces[0]!.text.length >= OUTPUT_TAIL) length -= pieces.shift()!.text.length;
+  return { ...state, output: { ...state.output, [callId]: pieces } };
+}

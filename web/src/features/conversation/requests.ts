@@ -1,0 +1,73 @@
+import { api, unwrap } from "@/api/client";
+import type { HumanMessage, Run, Schemas, UploadedFile } from "@/api/types";
+import { newId } from "@/browser/ids";
+import { chosenModelName } from "@/features/models/models";
+
+export type RunRequest = Pick<Schemas["CreateRun"], "input" | "command" | "checkpoint_id">;
+
+const ofThread = (thread_id: string) => ({ path: { thread_id } });
+const ofRun = ({ thread_id, run_id }: Run) => ({ path: { thread_id, run_id } });
+
+export const isActive = (run: Run) => run.status === "pending" || run.status === "running";
+
+export function humanMessage(content: string, files: UploadedFile[]): HumanMessage {
+  const additional_kwargs = files.length > 0 ? { files } : {};
+  return { type: "human", id: newId(), content, additional_kwargs, response_metadata: {} };
+}
+
+/** The messages that a run was given, if they are in the form that this app sends. */
+export function inputOf(run: Run): HumanMessage[] {
+  const messages = (run.kwargs.input as { messages?: unknown } | null | undefined)?.messages;
+  if (!Array.isArray(messages)) return [];
+  return (messages as (Partial<HumanMessage> | null)[]).filter(
+    (message): message is HumanMessage =>
+      message?.type === "human" && !!message.id && typeof message.content === "string",
+  );
+}
+
+export function startRun(threadId: string, request: RunRequest) {
+  const body: Schemas["CreateRun"] = {
+    ...request,
+    assistant_id: "lead_agent",
+    stream_mode: ["messages-tuple", "updates", "custom"],
+    context: { model_name: chosenModelName() },
+  };
+  return unwrap(api.POST("/api/langgraph/threads/{thread_id}/runs", { params: ofThread(threadId), body }));
+}
+
+/** Newest first. */
+export function fetchRuns(threadId: string) {
+  const params = { ...ofThread(threadId), query: { limit: 30 } };
+  return unwrap(api.GET("/api/langgraph/threads/{thread_id}/runs", { params }));
+}
+
+export function fetchRun(run: Run) {
+  return unwrap(api.GET("/api/langgraph/threads/{thread_id}/runs/{run_id}", { params: ofRun(run) }));
+}
+
+export function cancelRun(run: Run, action: Schemas["CancelAction"]) {
+  const params = { ...ofRun(run), query: { action } };
+  return unwrap(api.POST("/api/langgraph/threads/{thread_id}/runs/{run_id}/cancel", { params }));
+}
+
+export function steerRun(run: Run, message: HumanMessage) {
+  const request = { params: ofRun(run), body: { messages: [message] } };
+  return unwrap(api.POST("/api/langgraph/threads/{thread_id}/runs/{run_id}/steer", request));
+}
+
+/** With no checkpoint, the newest state. */
+export function fetchState(thread_id: string, checkpoint_id?: string | null) {
+  if (!checkpoint_id)
+    return unwrap(api.GET("/api/langgraph/threads/{thread_id}/state", { params: ofThread(thread_id) }));
+  const params = { path: { thread_id, checkpoint_id } };
+  return unwrap(api.GET("/api/langgraph/threads/{thread_id}/state/{checkpoint_id}", { params }));
+}
+
+export function fetchOutline(threadId: string, checkpoint_id?: string | null) {
+  const params = { ...ofThread(threadId), query: { checkpoint_id: checkpoint_id ?? undefined } };
+  return unwrap(api.GET("/api/langgraph/threads/{thread_id}/outline", { params }));
+}
+
+export function branchThread(threadId: string, message_id: string) {
+  return unwrap(api.POST("/api/threads/{thread_id}/branches", { params: ofThread(threadId), body: { message_id } }));
+}

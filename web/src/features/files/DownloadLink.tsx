@@ -1,0 +1,20 @@
+import { Download } from "lucide-react";
+import { use } from "react";
+import { ICON_BUTTON } from "@/ui/Button";
+import { baseName } from "./names";
+import { FileScope, fileUrl, type FileRef } from "./scope";
+
+export function DownloadLink({ file }: { file: FileRef }) {
+  const name = baseName(file.path);
+  return (
+    <a
+      href={fileUrl(use(FileScope).threadId, file, "download")}
+      download={name}
+      aria-label={`Download ${name}`}
+      title="Download"
+      className={ICON_BUTTON}
+    >
+      <Download size={16} aria-hidden />
+    </a>
+  );
+}

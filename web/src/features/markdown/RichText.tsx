@@ -1,0 +1,112 @@
+import { createContext, lazy, memo, use, type ComponentProps } from "react";
+import ReactMarkdown, { defaultUrlTransform, type Components, type ExtraProps } from "react-markdown";
+import remarkGfm from "remark-gfm";
+import remarkMath from "remark-math";
+import remend from "remend";
+import { OUTPUTS, sandboxPath } from "@/features/files/names";
+import { FileScope, fileUrl } from "@/features/files/scope";
+import { Fallback } from "@/ui/Fallback";
+import { CodeBlock } from "./CodeBlock";
+import { unifyMaths } from "./delimiters";
+
+const Formula = lazy(() => import("./Formula"));
+const Folder = createContext(OUTPUTS);
+
+interface SyntaxNode {
+  type: string;
+  value?: string;
+  children?: SyntaxNode[];
+}
+
+/** HTML is shown as text, except `<br>`: a table cell has no other way to break a line. */
+function breakLines(node: SyntaxNode) {
+  if (node.type === "html" && /^<br\s*\/?>$/i.test(node.value ?? "")) node.type = "break";
+  node.children?.forEach(breakLines);
+}
+
+function Maths({ tex, display }: { tex: string; display: boolean }) {
+  return (
+    <Fallback plain={<code>{tex}</code>}>
+      <Formula tex={tex} display={display} />
+    </Fallback>
+  );
+}
+
+function Block({ node }: ExtraProps) {
+  const code = node?.children[0];
+  if (code?.type !== "element") return null;
+  const text = code.children.map((child) => (child.type === "text" ? child.value : "")).join("");
+  const language = /language-([^,]+)/.exec(String(code.properties.className))?.[1];
+  if (language === "math") return <Maths tex={text} display />;
+  return <CodeBlock code={text.replace(/\n$/, "")} language={language} />;
+}
+
+function Anchor({ href = "", id, children }: ComponentProps<"a">) {
+  const { snapshot, open } = use(FileScope);
+  const path = sandboxPath(href, use(Folder));
+  if (path) {
+    return (
+      <button type="button" className="link text-left" onClick={() => open({ path, snapshot })}>
+        {children}
+      </button>
+    );
+  }
+  if (!href) return children;
+  return (
+    <a id={id} href={href} className="link" rel="noreferrer" target={href.startsWith("#") ? undefined : "_blank"}>
+      {children}
+    </a>
+  );
+}
+
+/** Loading an outside image would let a model send what it has read to any host, so that becomes a link. */
+function Picture({ src = "", alt }: ComponentProps<"img">) {
+  const { threadId, snapshot } = use(FileScope);
+  const path = sandboxPath(src, use(Folder));
+  if (!path) return <Anchor href={src}>{alt || src}</Anchor>;
+  const url = fileUrl(threadId, { path, snapshot });
+  return <img src={url} alt={alt} loading="lazy" className="max-h-[32rem] rounded-lg border bg-white" />;
+}
+
+const COMPONENTS: Components = {
+  a: Anchor,
+  img: Picture,
+  pre: Block,
+  code: ({ className, children }) =>
+    className?.includes("math-inline") && typeof children === "string" ? (
+      <Maths tex={children} display={false} />
+    ) : (
+      <code>{children}</code>
+    ),
+  table: ({ children }) => (
+    <div tabIndex={0} className="overflow-x-auto rounded-xl border">
+      <table>{children}</table>
+    </div>
+  ),
+};
+
+const PLUGINS: ComponentProps<typeof ReactMarkdown>["remarkPlugins"] = [
+  // "~5 to ~10" is not a strike-through.
+  [remarkGfm, { singleTilde: false }],
+  [remarkMath, { singleDollarTextMath: false }],
+  () => breakLines,
+];
+
+const safeUrl = (url: string) => defaultUrlTransform(url.replace(/^(sandbox:|file:\/\/)(?=\/mnt\/)/, ""));
+
+interface Props {
+  text: string;
+  streaming?: boolean;
+  folder?: string;
+}
+
+export default memo(function RichText({ text, streaming, folder = OUTPUTS }: Props) {
+  const source = unifyMaths(text);
+  return (
+    <Folder value={folder}>
+      <ReactMarkdown remarkPlugins={PLUGINS} components={COMPONENTS} urlTransform={safeUrl}>
+        {streaming ? remend(source, { linkMode: "text-only", htmlTags: false }) : source}
+      </ReactMarkdown>
+    </Folder>
+  );
+});

@@ -1,0 +1,76 @@
+import fc from "fast-check";
+import { renderToStaticMarkup } from "react-dom/server";
+import { expect, test } from "vitest";
+import { FileScope } from "@/features/files/scope";
+import { unifyMaths } from "./delimiters";
+import { isTractable } from "./limits";
+import RichText from "./RichText";
+
+const render = (text: string, streaming = false) =>
+  renderToStaticMarkup(
+    <FileScope value={{ threadId: "t", snapshot: "s", open() {} }}>
+      <RichText text={text} streaming={streaming} />
+    </FileScope>,
+  );
+
+test.each([
+  ["so $x^2$ grows", "so $$x^2$$ grows"],
+  ["so \\( a+b \\) holds", "so $$a+b$$ holds"],
+  ["\\[\nE = mc^2\n\\]", "$$\nE = mc^2\n$$"],
+  ["$$E = mc^2$$", "$$\nE = mc^2\n$$"],
+  ["1. First\n   \\[ a = b \\]", "1. First\n   $$\n   a = b\n   $$"],
+  ["```\n$a$\n```\n$b$", "```\n$a$\n```\n$$b$$"],
+])("maths in %j is recognised", (text, unified) => expect(unifyMaths(text)).toBe(unified));
+
+test.each([
+  "It costs $5, or $10 with tax.",
+  "From $5-$10, or 5$ and 6$.",
+  "Set $HOME/$USER and ${A}${B}.",
+  "An escaped \\$a\\$ and a note \\[1\\].",
+  "Code `$x$` and ``a ` \\(b\\)``.",
+  "```sh\necho $a$ \\(b\\)\n```",
+  "- ~~~\n  an open fence, $a$",
+])("%j holds no maths", (text) => expect(unifyMaths(text)).toBe(text));
+
+test("HTML from a model is shown as text", () => {
+  expect(render('Hi <img src=x onerror="alert(1)">')).toBe("<p>Hi &lt;img src=x onerror=&quot;alert(1)&quot;&gt;</p>");
+  expect(render("<script>alert(1)</script>")).toBe("&lt;script&gt;alert(1)&lt;/script&gt;");
+  expect(render("a<br>b")).toBe("<p>a<br/>\nb</p>");
+});
+
+test("a script link is only its text", () => {
+  expect(render("[go](javascript:alert(1))")).toBe("<p>go</p>");
+});
+
+test("an outside image is a link, and a thread's own image is shown", () => {
+  expect(render("![x](https://example.com/x.png)")).toMatch(/^<p><a href="https:\/\/example.com\/x.png"[^>]*>x<\/a>/);
+  for (const target of ["/mnt/user-data/outputs/a%20b.png", "sandbox:/mnt/user-data/outputs/a%20b.png", "a%20b.png"]) {
+    expect(render(`![x](${target})`)).toContain(
+      'src="/api/threads/t/artifacts/mnt/user-data/outputs/a%20b.png?snapshot=s"',
+    );
+  }
+});
+
+test("an image cannot name another route of the server", () => {
+  expect(render("![x](/mnt/user-data/../../api/models)")).not.toContain("<img");
+  expect(render("![x](%2e%2e/%2e%2e/%2e%2e/api/models)")).not.toContain("<img");
+});
+
+test("marks that are still open while streaming are read as closed", () => {
+  expect(render("Very **impor", true)).toBe("<p>Very <strong>impor</strong></p>");
+});
+
+test("text that would freeze the parser is not given to it", () => {
+  expect([">".repeat(500), "- ".repeat(500), "a".repeat(300_000)].map(isTractable)).toEqual([false, false, false]);
+  expect(isTractable("> > - a list in a quote\n\n" + "-".repeat(500))).toBe(true);
+});
+
+test("no mix of marks makes a script, a frame or a handler", () => {
+  const marks = ["<script>", "<iframe ", "<a onclick=a>", "](javascript:a)", ..."$`\\[]()!*<>|\n a", "```", "$$"];
+  fc.assert(
+    fc.property(fc.array(fc.constantFrom(...marks), { maxLength: 30 }), fc.boolean(), (parts, streaming) => {
+      expect(render(parts.join(""), streaming)).not.toMatch(/<script|<iframe|<a onclick|href="javascript/);
+    }),
+    { seed: 1 },
+  );
+});

@@ -1,0 +1,77 @@
+import { useMutation } from "@tanstack/react-query";
+import { Pencil, Plus, Trash2 } from "lucide-react";
+import { useState } from "react";
+import { Button, IconButton } from "@/ui/Button";
+import { Confirm } from "@/ui/dialogs";
+import { Failure, Loading } from "@/ui/Notice";
+import { Section } from "@/ui/Section";
+import { ModelForm } from "./ModelForm";
+import { deleteModel, testModel, useModels, type Model } from "./models";
+import { TestOutcome } from "./TestOutcome";
+
+const SOURCES = { environment: "Set in the environment", config: "Set in config.yaml", page: null };
+
+export function ModelSettings() {
+  const models = useModels();
+  const [adding, setAdding] = useState(false);
+  return (
+    <Section title="Models" lead="The agent thinks with one of these. Nothing is contacted until you test or use it.">
+      <Failure error={models.error} retry={models.refetch} />
+      {models.isPending && <Loading />}
+      {models.data?.map((model) => (
+        <ModelRow key={model.name} model={model} />
+      ))}
+      {adding ? (
+        <ModelForm onClose={() => setAdding(false)} />
+      ) : (
+        <Button icon={Plus} onClick={() => setAdding(true)}>
+          Add a model
+        </Button>
+      )}
+    </Section>
+  );
+}
+
+function ModelRow({ model }: { model: Model }) {
+  const { name, display_name, base_url, source } = model;
+  const [editing, setEditing] = useState(false);
+  const test = useMutation({ mutationFn: () => testModel({ name, base_url, model: model.model }) });
+  if (editing) return <ModelForm existing={model} onClose={() => setEditing(false)} />;
+  return (
+    <div role="group" aria-label={display_name} className="space-y-3 rounded-xl border bg-card px-4 py-3">
+      <div className="flex items-center gap-1">
+        <div className="min-w-0 flex-1">
+          <div className="truncate font-medium">{display_name}</div>
+          <div className="text-xs wrap-anywhere text-soft">
+            {[model.model, base_url, SOURCES[source]].filter(Boolean).join(" · ")}
+          </div>
+        </div>
+        <Button tone="quiet" busy={test.isPending} onClick={() => test.mutate()}>
+          Test
+        </Button>
+        {source === "page" && (
+          <>
+            <IconButton
+              label="Change"
+              icon={Pencil}
+              onClick={() => {
+                test.reset();
+                setEditing(true);
+              }}
+            />
+            <Confirm
+              title="Remove this model?"
+              description={`“${display_name}” and its key will be forgotten. Threads that used it stay.`}
+              verb="Remove"
+              onConfirm={() => deleteModel(name)}
+            >
+              <IconButton label="Remove" icon={Trash2} />
+            </Confirm>
+          </>
+        )}
+      </div>
+      <TestOutcome result={test.data} />
+      <Failure error={test.error} />
+    </div>
+  );
+}

@@ -1,0 +1,46 @@
+import {
+  FilePen,
+  FilePlus,
+  FileSearch,
+  FileText,
+  Folder,
+  PackageOpen,
+  Search,
+  SquareTerminal,
+  Wrench,
+  type LucideIcon,
+} from "lucide-react";
+import { baseName, shortPath } from "@/features/files/names";
+
+export type Args = Record<string, unknown>;
+
+interface Tool {
+  icon: LucideIcon;
+  verb: string;
+  /** The argument that says what a call is about. */
+  subject: string;
+  about: string;
+}
+
+export const TOOLS: ReadonlyMap<string, Tool> = new Map([
+  ["bash", { icon: SquareTerminal, verb: "Run", subject: "command", about: "Runs a command" }],
+  ["write_file", { icon: FilePlus, verb: "Write", subject: "path", about: "Creates or overwrites a file" }],
+  ["str_replace", { icon: FilePen, verb: "Edit", subject: "path", about: "Changes part of a file" }],
+  ["read_file", { icon: FileText, verb: "Read", subject: "path", about: "Reads a file" }],
+  ["ls", { icon: Folder, verb: "List", subject: "path", about: "Lists a folder" }],
+  ["glob", { icon: FileSearch, verb: "Find", subject: "pattern", about: "Finds files by name" }],
+  ["grep", { icon: Search, verb: "Search for", subject: "pattern", about: "Searches inside files" }],
+  ["present_files", { icon: PackageOpen, verb: "Present", subject: "filepaths", about: "Hands files back to you" }],
+]);
+
+export const stringsOf = (value: unknown) => [value].flat().filter((item) => typeof item === "string");
+
+/** A call in one line: the model's own label if it gave one, else the tool and what it works on. */
+export function describe(name: string, args: Args): { icon: LucideIcon; label: string; subject?: string } {
+  const tool = TOOLS.get(name);
+  const icon = tool?.icon ?? Wrench;
+  if (typeof args.description === "string" && args.description.trim()) return { icon, label: args.description };
+  if (!tool) return { icon, label: name || "Unnamed tool" };
+  const subjects = stringsOf(args[tool.subject]).map(tool.subject === "filepaths" ? baseName : shortPath);
+  return { icon, label: tool.verb, subject: subjects.join(", ").slice(0, 200) };
+}

@@ -1,0 +1,98 @@
+import { useParams } from "@tanstack/react-router";
+import { ArrowDown, FolderOpen } from "lucide-react";
+import { useEffect, useMemo, useState, useSyncExternalStore } from "react";
+import { hasStatus } from "@/api/client";
+import { DeadEnd } from "@/app/DeadEnd";
+import { TopBar } from "@/app/TopBar";
+import { Composer, type Submission } from "@/features/composer/Composer";
+import { uploadAll } from "@/features/composer/uploads";
+import { humanMessage } from "@/features/conversation/requests";
+import { Session } from "@/features/conversation/session";
+import { Transcript } from "@/features/conversation/Transcript";
+import { Waiting } from "@/features/conversation/Waiting";
+import { FilePanel } from "@/features/files/FilePanel";
+import { FileScope, type FileRef } from "@/features/files/scope";
+import { Button, IconButton, Spinner } from "@/ui/Button";
+import { Failure, Loading } from "@/ui/Notice";
+import { useFollowEnd } from "@/ui/useFollowEnd";
+import { refreshThreads } from "./threads";
+
+export function ThreadPage() {
+  const { threadId } = useParams({ from: "/threads/$threadId" });
+  const [session] = useState(() => new Session(threadId));
+  const view = useSyncExternalStore(session.subscribe, session.getView);
+  const [panel, setPanel] = useState<FileRef | "list" | null>(null);
+  const { scroller, away, toEnd } = useFollowEnd<HTMLDivElement>();
+
+  const { title, snapshot, artifacts, uploaded_files } = view.conversation.values;
+  const runId = view.run?.run_id;
+  const scope = useMemo(() => ({ threadId, snapshot, open: setPanel }), [threadId, snapshot]);
+  const fileCount = artifacts.length + uploaded_files.length;
+
+  useEffect(() => void refreshThreads(), [title, runId]);
+  useEffect(() => {
+    window.addEventListener("focus", session.refresh);
+    return () => window.removeEventListener("focus", session.refresh);
+  }, [session]);
+
+  async function submit({ text, files, steer, progress }: Submission) {
+    const message = humanMessage(text, await uploadAll(threadId, files, progress));
+    await (steer ? session.steer(message) : session.send(message));
+    toEnd();
+  }
+
+  const gone = hasStatus(view.failure, 404) || hasStatus(view.failure, 422);
+  return (
+    <FileScope value={scope}>
+      <div className="flex min-h-0 flex-1">
+        <div className="flex min-w-0 flex-1 flex-col">
+          <TopBar title={view.loaded && !gone ? title || "Untitled thread" : undefined}>
+            {!view.connected && (
+              <span role="status" className="flex items-center gap-1.5 px-2 text-sm text-warn">
+                <Spinner />
+                Reconnecting…
+              </span>
+            )}
+            {fileCount > 0 && !gone && (
+              <Button tone="quiet" icon={FolderOpen} onClick={() => setPanel(panel === "list" ? null : "list")}>
+                Files <span className="tabular-nums">{fileCount}</span>
+              </Button>
+            )}
+          </TopBar>
+          <div ref={scroller} className="relative flex-1 overflow-y-auto">
+            <div className="mx-auto flex min-h-full max-w-3xl flex-col gap-6 px-4 pt-3 pb-6 sm:px-6">
+              {gone ? (
+                <DeadEnd title="No such thread">It has been deleted, or the address is wrong.</DeadEnd>
+              ) : (
+                <>
+                  {view.loaded ? <Transcript session={session} view={view} /> : !view.failure && <Loading />}
+                  <Failure error={view.failure} retry={session.refresh} />
+                </>
+              )}
+            </div>
+          </div>
+          {view.loaded && !gone && (
+            <div className="relative mx-auto w-full max-w-3xl space-y-2 px-2 pb-2 sm:px-4 sm:pb-4">
+              {away && (
+                <IconButton
+                  label="Go to the end"
+                  icon={ArrowDown}
+                  onClick={toEnd}
+                  className="absolute -top-11 left-1/2 -translate-x-1/2 rounded-full! border bg-card shadow-md"
+                />
+              )}
+              <Waiting session={session} view={view} />
+              <Composer
+                draftKey={threadId}
+                placeholder={view.run ? "Steer the agent, or queue a message" : "Reply, or give the next task"}
+                onSubmit={submit}
+                onStop={view.run ? session.stop : undefined}
+              />
+            </div>
+          )}
+        </div>
+        {panel && !gone && <FilePanel shown={panel} artifacts={artifacts} uploads={uploaded_files} onShow={setPanel} />}
+      </div>
+    </FileScope>
+  );
+}

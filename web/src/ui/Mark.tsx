@@ -1,0 +1,3 @@
+export function Mark({ className }: { className: string }) {
+  return <img src="/icon.svg" alt="" className={className} />;
+}
