@@ -27,6 +27,12 @@ impl fmt::Debug for Token {
     }
 }
 
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct SignInLink {
+    /// To be put after the server's address. It works once, within a day.
+    pub path: String,
+}
+
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct ModelList {
     /// The first is the default.
@@ -48,6 +54,8 @@ pub struct ModelInfo {
     /// Empty for anyone but an admin.
     pub base_url: String,
     pub has_api_key: bool,
+    /// Why it cannot be used, and what to do about that.
+    pub fault: Option<String>,
 }
 
 /// Where a model is set. Only those from the page can be changed through the API.
@@ -136,9 +144,21 @@ pub struct UploadLimits {
     pub max_total_size: u64,
 }
 
+impl Default for UploadLimits {
+    fn default() -> Self {
+        Self { max_files: 20, max_file_size: 100 << 20, max_total_size: 200 << 20 }
+    }
+}
+
 /// The reply to a deletion.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Deleted {
     pub success: bool,
     pub message: String,
+}
+
+impl Deleted {
+    pub fn of(what: impl fmt::Display) -> Self {
+        Self { success: true, message: format!("Deleted {what}.") }
+    }
 }

@@ -242,6 +242,6 @@ fn internal(cause: impl std::fmt::Display) -> CallError {
 }
 
 /// The innermost error says "connection refused"; the outer ones only that a request failed.
-pub(crate) fn root_cause(error: &(dyn Error + 'static)) -> String {
+pub fn root_cause(error: &(dyn Error + 'static)) -> String {
     std::iter::successors(Some(error), |error| (*error).source()).last().unwrap_or(error).to_string()
 }

@@ -16,7 +16,7 @@ mod secret;
 pub mod serve;
 pub mod user;
 
-pub use client::{CallError, Client, Socketless};
+pub use client::{CallError, Client, Socketless, root_cause};
 pub use error::ApiError;
 pub use extract::{Json, MAX_JSON_BYTES, MAX_JSON_DEPTH, Path, Query};
 pub use peer::{Service, require_service};

@@ -4,6 +4,8 @@ use axum::extract::Request;
 use axum::http::{HeaderName, HeaderValue};
 use axum::middleware::Next;
 use axum::response::Response;
+use tokio::task::JoinHandle;
+use tracing::Instrument;
 
 pub const HEADER: HeaderName = HeaderName::from_static("x-request-id");
 
@@ -19,6 +21,11 @@ pub fn current() -> Option<HeaderValue> {
 /// Runs `work` so that its calls to other services carry `id`. For work that outlives a request, such as a run.
 pub async fn scope<F: Future>(id: &str, work: F) -> F::Output {
     CURRENT.scope(usable(id.as_bytes()).unwrap_or_else(fresh), work).await
+}
+
+/// Runs `work` to its end even if the client hangs up, under this request's id and span.
+pub fn spawn<F: Future<Output: Send> + Send + 'static>(work: F) -> JoinHandle<F::Output> {
+    tokio::spawn(CURRENT.scope(current().unwrap_or_else(fresh), work).in_current_span())
 }
 
 /// A caller's id goes into logs, so it is kept only if it is short and plain.

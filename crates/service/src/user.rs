@@ -9,6 +9,7 @@ use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
+use brocket_protocol::gateway::Me;
 use brocket_protocol::id::UserId;
 
 use crate::ApiError;
@@ -20,6 +21,12 @@ pub const SESSION_COOKIE: &str = "brocket_session";
 pub struct User {
     pub id: UserId,
     pub admin: bool,
+}
+
+impl From<User> for Me {
+    fn from(user: User) -> Self {
+        Self { id: user.id, admin: user.admin }
+    }
 }
 
 /// A [`User`] who is an admin; anyone else gets 403.

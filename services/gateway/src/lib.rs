@@ -1,0 +1,61 @@
+//! The gateway: accounts and their credentials, models and their keys, the tool policy, and a
+//! person's way to a thread's files. It also describes the whole public API.
+//!
+//! It holds no thread and no file. It asks the runtime who owns a thread, and streams bytes to and
+//! from the sandbox manager.
+
+mod accounts;
+mod description;
+mod media;
+mod models;
+mod owned_thread;
+mod policy;
+mod reference;
+mod routes;
+mod settings;
+mod state;
+mod upload;
+
+use std::sync::Arc;
+
+pub use accounts::Accounts;
+use axum::Router;
+use brocket_service::{Client, Secret};
+use brocket_store::gateway::GatewayStore;
+use brocket_store::{Db, StoreError};
+pub use description::openapi;
+pub use models::{Model, ModelEntry, Models, declared_models};
+pub use policy::check_policy;
+pub use settings::Settings;
+
+pub struct Parts {
+    pub settings: Settings,
+    pub db: Db,
+    pub secret: Secret,
+    pub runtime: Client,
+    pub sandboxes: Client,
+    /// Describes the other services' public routes, for `/api/openapi.json`.
+    pub other_apis: fn() -> utoipa::openapi::OpenApi,
+}
+
+pub struct Gateway {
+    /// The public routes under `/api`, and the internal ones, each behind its guard.
+    pub router: Router,
+    pub accounts: Arc<Accounts>,
+}
+
+pub async fn start(parts: Parts) -> Result<Gateway, StoreError> {
+    let Parts { settings, db, secret, runtime, sandboxes, other_apis } = parts;
+    let store = GatewayStore::new(db);
+    let accounts = Arc::new(Accounts::open(store.clone(), &settings.admin_tokens).await?);
+    let app = Arc::new(state::Inner {
+        accounts: accounts.clone(),
+        models: Models::new(store.clone(), secret.clone(), settings.models),
+        policy: policy::Policy { store, configured: settings.tool_policy },
+        upload_limits: settings.uploads,
+        llm: brocket_llm::Client::new(),
+        runtime,
+        sandboxes,
+    });
+    Ok(Gateway { router: routes::router(app, &secret, other_apis), accounts })
+}

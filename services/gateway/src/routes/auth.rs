@@ -1,0 +1,95 @@
+//! Signing in and out.
+
+use axum::extract::State;
+use axum::http::{HeaderMap, Method, StatusCode, header};
+use axum::response::{IntoResponse, Redirect, Response};
+use brocket_protocol::gateway::{Me, SignInLink, Token};
+use brocket_service::user::{SESSION_COOKIE, require_same_origin, session_cookie};
+use brocket_service::{Admin, ApiError, Authenticator, Json, Query, User};
+use serde::Deserialize;
+use utoipa::IntoParams;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use crate::accounts::SESSION_LIFETIME;
+use crate::state::{App, store_failure};
+
+/// These take their credential in the query or the body.
+pub(super) fn open_routes() -> OpenApiRouter<App> {
+    OpenApiRouter::new().routes(routes!(auth_follow_link)).routes(routes!(auth_sign_in))
+}
+
+pub(super) fn routes() -> OpenApiRouter<App> {
+    OpenApiRouter::new().routes(routes!(auth_me)).routes(routes!(auth_sign_out)).routes(routes!(auth_make_link))
+}
+
+#[derive(Deserialize, IntoParams)]
+struct LinkQuery {
+    #[serde(default)]
+    token: String,
+}
+
+/// Follow a one-time sign-in link
+#[utoipa::path(get, path = "/api/auth/link", tag = "Access", params(LinkQuery), security(()),
+    responses((status = 303, description = "To the app, with the session's cookie if the link was good")))]
+async fn auth_follow_link(
+    State(app): State<App>,
+    method: Method,
+    headers: HeaderMap,
+    Query(query): Query<LinkQuery>,
+) -> Result<Response, ApiError> {
+    // Link checkers and prefetching browsers would use the link up before the person gets to it.
+    if method == Method::HEAD || headers.contains_key("sec-purpose") {
+        return Ok(StatusCode::NO_CONTENT.into_response());
+    }
+    Ok(match app.accounts.redeem(query.token.trim()).await? {
+        Some(session) => (cookie(&headers, Some(&session)), Redirect::to("/")).into_response(),
+        None => Redirect::to("/?signin=expired").into_response(),
+    })
+}
+
+/// Trade the admin token, or the token of a link, for a session cookie
+#[utoipa::path(post, path = "/api/auth/session", tag = "Access", security(()), responses((status = 200, body = Me)))]
+async fn auth_sign_in(
+    State(app): State<App>,
+    headers: HeaderMap,
+    Json(body): Json<Token>,
+) -> Result<Response, ApiError> {
+    require_same_origin(&headers)?;
+    let session = app.accounts.sign_in(body.token.trim()).await?;
+    let user = app.accounts.user(&session).await?;
+    Ok((cookie(&headers, Some(&session)), Json(Me::from(user))).into_response())
+}
+
+/// Who the credential stands for
+#[utoipa::path(get, path = "/api/auth/me", tag = "Access", responses((status = 200, body = Me)))]
+async fn auth_me(user: User) -> Json<Me> {
+    Json(user.into())
+}
+
+/// End the cookie's session
+#[utoipa::path(post, path = "/api/auth/logout", tag = "Access", responses((status = 204, description = "Signed out")))]
+async fn auth_sign_out(State(app): State<App>, headers: HeaderMap) -> Result<Response, ApiError> {
+    if let Some(session) = session_cookie(&headers) {
+        app.accounts.sign_out(session).await?;
+    }
+    Ok((StatusCode::NO_CONTENT, cookie(&headers, None)).into_response())
+}
+
+/// Make a one-time sign-in link for the admin who asks
+#[utoipa::path(post, path = "/api/auth/links", tag = "Access", responses((status = 200, body = SignInLink)))]
+async fn auth_make_link(State(app): State<App>, Admin(admin): Admin) -> Result<Json<SignInLink>, ApiError> {
+    Ok(Json(SignInLink { path: app.accounts.link(admin.id).await.map_err(store_failure)? }))
+}
+
+/// With no session, it removes the cookie. A browser drops a `Secure` cookie that arrives over
+/// plain HTTP, so that is set only where the request shows https.
+fn cookie(request: &HeaderMap, session: Option<&str>) -> [(header::HeaderName, String); 1] {
+    let starts = |name, prefix: &[u8]| request.get(name).is_some_and(|value| value.as_bytes().starts_with(prefix));
+    let secure = if starts("x-forwarded-proto", b"https") || starts("origin", b"https://") { "; Secure" } else { "" };
+    let (value, seconds) = session.map_or(("", 0), |session| (session, SESSION_LIFETIME.as_secs()));
+    [(
+        header::SET_COOKIE,
+        format!("{SESSION_COOKIE}={value}; Path=/; Max-Age={seconds}; HttpOnly; SameSite=Lax{secure}"),
+    )]
+}

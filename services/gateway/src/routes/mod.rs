@@ -1,0 +1,40 @@
+//! The gateway's routes, one resource a file, and the guard that each group stands behind.
+
+mod artifacts;
+mod auth;
+mod docs;
+mod internal;
+mod models;
+mod threads;
+mod tool_policy;
+mod uploads;
+
+use axum::Router;
+use brocket_service::{Secret, Service, require_service, require_user};
+use utoipa::openapi::OpenApi;
+use utoipa_axum::router::OpenApiRouter;
+
+use crate::state::App;
+
+/// A new resource goes here, and so needs a credential.
+fn guarded() -> OpenApiRouter<App> {
+    OpenApiRouter::new()
+        .merge(auth::routes())
+        .merge(models::routes())
+        .merge(tool_policy::routes())
+        .merge(threads::routes())
+        .merge(uploads::routes())
+        .merge(artifacts::routes())
+}
+
+pub(crate) fn router(app: App, secret: &Secret, other_apis: fn() -> OpenApi) -> Router {
+    let bound = |routes: Router<App>| routes.with_state(app.clone());
+    require_user(bound(guarded().into()), app.accounts.clone())
+        .merge(require_service(bound(internal::routes()), secret, Service::Gateway))
+        .merge(bound(auth::open_routes().into()))
+        .merge(docs::routes(other_apis))
+}
+
+pub(crate) fn described() -> OpenApi {
+    guarded().merge(auth::open_routes()).into_openapi()
+}

@@ -1,0 +1,17 @@
+//! What the operator sets outside the page.
+
+use brocket_protocol::gateway::UploadLimits;
+use brocket_protocol::policy::ToolPolicy;
+
+use crate::Model;
+
+#[derive(Clone, Default)]
+pub struct Settings {
+    /// Bearer tokens that stand for the first admin.
+    pub admin_tokens: Vec<String>,
+    /// From [`declared_models`](crate::declared_models).
+    pub models: Vec<Model>,
+    /// While it is set here, it cannot be changed through the API.
+    pub tool_policy: Option<ToolPolicy>,
+    pub uploads: UploadLimits,
+}

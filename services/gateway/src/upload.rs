@@ -1,0 +1,191 @@
+//! Streams the files of one multipart request to the sandbox manager. It keeps all of them or none.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::Duration;
+
+use axum::body::{Body, Bytes, HttpBody};
+use axum::extract::Request;
+use axum::http::{Method, StatusCode, header};
+use brocket_protocol::files::StoredFile;
+use brocket_protocol::gateway::UploadLimits;
+use brocket_service::ApiError;
+use futures_util::{StreamExt, stream};
+use multer::{Field, Multipart};
+use tokio::sync::mpsc;
+
+use crate::owned_thread::{OwnedThread, encode};
+use crate::state::App;
+
+/// The room for boundaries, part headers and fields that are not files.
+const ENVELOPE_BYTES: usize = 2 << 20;
+const MOST_OTHER_FIELDS: usize = 16;
+const LONGEST_NAME: usize = 1024;
+const LONGEST_SILENCE: Duration = Duration::from_secs(60);
+const HOW: &str = "Send multipart/form-data with each file in a field named `files`.";
+
+/// Each stored file, with the name that it was sent under.
+pub(crate) type Received = Vec<(String, StoredFile)>;
+
+pub(crate) async fn receive(app: &App, thread: &OwnedThread, request: Request) -> Result<Received, ApiError> {
+    let mut received = Received::new();
+    let outcome = async {
+        Form::open(request, app.upload_limits)?.store_all(app, thread, &mut received).await?;
+        // The thread may have been deleted in the meantime, and nothing would remove these files then.
+        thread.confirm(app).await
+    };
+    let Err(refusal) = outcome.await else { return Ok(received) };
+    for (_, file) in received {
+        if let Err(error) = delete(app, thread, &file.filename).await {
+            tracing::warn!(%error, "a file of a refused upload was left behind");
+        }
+    }
+    Err(refusal)
+}
+
+pub(crate) async fn delete(app: &App, thread: &OwnedThread, name: &str) -> Result<(), ApiError> {
+    if matches!(name, "." | "..") || name.contains(['/', '\0']) || name.len() > LONGEST_NAME {
+        return Err(ApiError::bad_request("That is not the name of an upload. `uploads/list` has their names."));
+    }
+    let path = thread.at_manager(&format!("/uploads/{}", encode(name)));
+    Ok(app.sandboxes.call(Method::DELETE, &path, None::<&()>).await?)
+}
+
+struct Form {
+    parts: Multipart<'static>,
+    limits: UploadLimits,
+    total: u64,
+    /// Bytes taken from the request since some last came out as a file's content.
+    held: Arc<AtomicUsize>,
+}
+
+impl Form {
+    fn open(request: Request, limits: UploadLimits) -> Result<Self, ApiError> {
+        let media = request.headers().get(header::CONTENT_TYPE).and_then(|media| media.to_str().ok());
+        let boundary = multer::parse_boundary(media.unwrap_or_default())
+            .map_err(|_| ApiError::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, HOW))?;
+        if request.body().size_hint().lower() > limits.max_total_size.saturating_add(ENVELOPE_BYTES as u64) {
+            return Err(too_much(limits));
+        }
+        let held = Arc::new(AtomicUsize::new(0));
+        let counter = held.clone();
+        // The parser buffers all that is ready, and part headers of any length. So it is given one
+        // chunk at a time, and cut off once it holds too much.
+        let chunks = request.into_body().into_data_stream().then(move |chunk| {
+            let counter = counter.clone();
+            async move {
+                tokio::task::yield_now().await;
+                let chunk = chunk?;
+                match counter.fetch_add(chunk.len(), Relaxed) {
+                    ..=ENVELOPE_BYTES => Ok(chunk),
+                    _ => Err(axum::Error::new("too much of it is outside any file")),
+                }
+            }
+        });
+        Ok(Self { parts: Multipart::new(chunks, boundary), limits, total: 0, held })
+    }
+
+    async fn store_all(mut self, app: &App, thread: &OwnedThread, received: &mut Received) -> Result<(), ApiError> {
+        let mut others = 0;
+        while let Some(field) = patiently(self.parts.next_field()).await? {
+            // A form with no file chosen sends a part with an empty name.
+            let Some(name) = field.file_name().filter(|name| !name.is_empty()).map(sent_name) else {
+                others += 1;
+                if others > MOST_OTHER_FIELDS {
+                    return Err(ApiError::unprocessable(format!("The form has too many fields. {HOW}")));
+                }
+                continue;
+            };
+            if field.name() != Some("files") {
+                return Err(ApiError::unprocessable(format!("A file is in another field. {HOW}")));
+            }
+            if name.len() > LONGEST_NAME {
+                return Err(ApiError::unprocessable(format!("A file's name is longer than {LONGEST_NAME} bytes.")));
+            }
+            if received.len() == self.limits.max_files {
+                let most = self.limits.max_files;
+                return Err(ApiError::too_large(format!(
+                    "One upload may hold {most} files. Send the rest in another."
+                )));
+            }
+            let (sender, receiver) = mpsc::channel(2);
+            let (read, stored) = tokio::join!(self.pump(&name, field, sender), store(app, thread, &name, receiver));
+            received.push((name, read.and(stored)?));
+        }
+        if received.is_empty() { Err(ApiError::unprocessable(format!("There is no file. {HOW}"))) } else { Ok(()) }
+    }
+
+    /// Sends the content, then `None` to say that it is whole.
+    async fn pump(
+        &mut self,
+        name: &str,
+        mut field: Field<'static>,
+        to: mpsc::Sender<Option<Bytes>>,
+    ) -> Result<(), ApiError> {
+        let mut size = 0;
+        loop {
+            let chunk = patiently(field.chunk()).await?;
+            self.held.store(0, Relaxed);
+            let length = chunk.as_ref().map_or(0, Bytes::len) as u64;
+            (size, self.total) = (size + length, self.total + length);
+            if size > self.limits.max_file_size {
+                let limit = in_words(self.limits.max_file_size);
+                return Err(ApiError::too_large(format!(
+                    "\"{name}\" is larger than the limit of {limit} for one file (`uploads.max_file_size`)."
+                )));
+            }
+            if self.total > self.limits.max_total_size {
+                return Err(too_much(self.limits));
+            }
+            let last = chunk.is_none();
+            // When the manager stops reading, its own answer says why.
+            if to.send(chunk).await.is_err() || last {
+                return Ok(());
+            }
+        }
+    }
+}
+
+async fn store(
+    app: &App,
+    thread: &OwnedThread,
+    name: &str,
+    content: mpsc::Receiver<Option<Bytes>>,
+) -> Result<StoredFile, ApiError> {
+    // A body that ends in an error makes the manager discard the file.
+    let body = stream::unfold(content, async |mut content| match content.recv().await {
+        Some(chunk) => Some((Ok(chunk?), content)),
+        None => Some((Err(std::io::Error::other("the upload was refused")), content)),
+    });
+    let request = Request::post(thread.at_manager(&format!("/uploads?name={}", encode(name))))
+        .body(Body::from_stream(body.fuse()))
+        .map_err(ApiError::internal)?;
+    Ok(app.sandboxes.read(app.sandboxes.expect_success(request).await?.into_body()).await?)
+}
+
+/// Undoes the three escapes that browsers and curl apply to a file's name.
+fn sent_name(name: &str) -> String {
+    name.replace("%22", "\"").replace("%0D", "\r").replace("%0A", "\n")
+}
+
+async fn patiently<T>(read: impl Future<Output = multer::Result<T>>) -> Result<T, ApiError> {
+    match tokio::time::timeout(LONGEST_SILENCE, read).await {
+        Ok(Ok(read)) => Ok(read),
+        Ok(Err(multer::Error::StreamReadFailed(cause))) => {
+            Err(ApiError::bad_request(format!("The upload cannot be read: {cause}.")))
+        }
+        Ok(Err(cause)) => Err(ApiError::bad_request(format!("The upload cannot be read: {cause}. {HOW}"))),
+        Err(_) => Err(ApiError::new(StatusCode::REQUEST_TIMEOUT, "The upload stalled for a minute. Send it again.")),
+    }
+}
+
+fn too_much(limits: UploadLimits) -> ApiError {
+    let (total, each) = (in_words(limits.max_total_size), in_words(limits.max_file_size));
+    ApiError::too_large(format!(
+        "The upload is larger than the limit of {total} in all (`uploads.max_total_size`); one file may have {each}."
+    ))
+}
+
+fn in_words(bytes: u64) -> String {
+    if bytes > 0 && bytes.is_multiple_of(1 << 20) { format!("{} MiB", bytes >> 20) } else { format!("{bytes} bytes") }
+}
