@@ -1,0 +1,98 @@
+//! The commands and their options.
+
+use std::path::PathBuf;
+
+use brocket_protocol::id::ThreadId;
+use clap::{Args, Parser, Subcommand};
+use url::Url;
+
+/// A self-hosted agent: give it a task and files, and it runs code in a sandbox and hands files back.
+#[derive(Parser)]
+#[command(name = "brocket", version)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run everything in one process: the web app and the three services (port 2026)
+    Serve(ServerArgs),
+    /// Do a task in the terminal, with or without a running server
+    Run(Box<RunArgs>),
+    /// Install the sandbox's Python, with pandas, numpy and matplotlib
+    Setup(Places),
+    /// Say what is missing, and how to get it
+    Doctor(DoctorArgs),
+    /// Print a one-time link that signs the admin in
+    Link(Places),
+    /// Print the API's OpenAPI document
+    Openapi,
+    /// Run only the gateway: accounts, models, uploads and artifacts (port 8001)
+    Gateway(ServerArgs),
+    /// Run only the agent runtime: threads and runs (port 2024)
+    AgentRuntime(ServerArgs),
+    /// Run only the sandbox manager: sandboxes and thread files (port 8002)
+    SandboxManager(ServerArgs),
+}
+
+#[derive(Clone, Args)]
+pub struct Places {
+    /// Where threads and files are kept [default: ~/.local/share/brocket]
+    #[arg(long, env = "BROCKET_DATA_DIR", value_name = "DIR")]
+    pub data_dir: Option<PathBuf>,
+    /// The settings file [default: ./config.yaml (not for `run`), else config.yaml in the data folder]
+    #[arg(long, env = "BROCKET_CONFIG", value_name = "FILE")]
+    pub config: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct ServerArgs {
+    /// The address to listen on; 0.0.0.0 lets other machines in
+    #[arg(long, default_value = "127.0.0.1")]
+    pub host: String,
+    /// The port to listen on; 0 picks a free one
+    #[arg(long)]
+    pub port: Option<u16>,
+    #[command(flatten)]
+    pub places: Places,
+}
+
+#[derive(Args)]
+pub struct DoctorArgs {
+    /// Also send each model one short request
+    #[arg(long)]
+    pub test_models: bool,
+    #[command(flatten)]
+    pub places: Places,
+}
+
+#[derive(Args)]
+pub struct RunArgs {
+    /// What to do; `-` reads it from standard input
+    #[arg(required_unless_present = "thread")]
+    pub task: Option<String>,
+    /// A file for the agent; repeat it for more
+    #[arg(short, long = "file", value_name = "FILE")]
+    pub files: Vec<PathBuf>,
+    /// Where to save the results; nothing there is overwritten
+    #[arg(short, long, default_value = "outputs", value_name = "DIR")]
+    pub out: PathBuf,
+    /// A configured model's name [default: the first]
+    #[arg(short, long)]
+    pub model: Option<String>,
+    /// Carry on in this thread; with no task, pick it up where it stopped
+    #[arg(short, long, value_name = "ID")]
+    pub thread: Option<ThreadId>,
+    /// Approve every tool call that the policy asks about
+    #[arg(short, long)]
+    pub yes: bool,
+    /// Use the server at this address, instead of the data folder
+    #[arg(long, env = "BROCKET_URL", requires = "token")]
+    pub url: Option<Url>,
+    /// The credential for --url
+    #[arg(long, env = "BROCKET_ADMIN_TOKEN", hide_env_values = true)]
+    pub token: Option<String>,
+    #[command(flatten)]
+    pub places: Places,
+}

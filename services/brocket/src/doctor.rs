@@ -1,0 +1,141 @@
+//! `brocket doctor`
+
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use brocket_gateway::{Model, Models};
+use brocket_protocol::gateway::{ModelList, ModelTestResult};
+use brocket_sandbox_manager::Health;
+use brocket_store::gateway::GatewayStore;
+use serde_json::json;
+
+use crate::cli::DoctorArgs;
+use crate::config::{Config, WorkingFolder};
+use crate::data_dir::Address;
+use crate::server::has_web_app;
+use crate::terminal::{printable, say};
+
+const NO_MODEL: &str = "None is set up. Add one in the web app's Settings or in config.yaml, or set OPENAI_API_KEY, \
+                        OPENAI_BASE_URL and BROCKET_MODEL.";
+
+/// Prints each finding as it is made, since some take a while.
+#[derive(Default)]
+struct Report {
+    failed: bool,
+}
+
+impl Report {
+    fn add(&mut self, health: Health, name: &str, detail: impl AsRef<str>) {
+        self.failed |= health == Health::Failed;
+        let mark = match health {
+            Health::Ok => "ok",
+            Health::Warning => "warning",
+            Health::Failed => "FAILED",
+        };
+        say!("{mark:<8} {name:<12} {}", printable(detail.as_ref()));
+    }
+
+    fn passed<T>(&mut self, name: &str, outcome: Result<T>) -> Option<T> {
+        outcome.map_err(|cause| self.add(Health::Failed, name, format!("{cause:#}"))).ok()
+    }
+}
+
+pub async fn run(args: &DoctorArgs) -> ExitCode {
+    let mut report = Report::default();
+    if let Some(config) = report.passed("settings", Config::load(&args.places, WorkingFolder::Read)) {
+        examine(&config, args.test_models, &mut report).await;
+    }
+    if has_web_app() {
+        report.add(Health::Ok, "web app", "built");
+    } else {
+        report.add(
+            Health::Warning,
+            "web app",
+            "It is not in this binary. Install Node 20 or later and run `make build`.",
+        );
+    }
+    if report.failed { ExitCode::FAILURE } else { ExitCode::SUCCESS }
+}
+
+async fn examine(config: &Config, test: bool, report: &mut Report) {
+    let file =
+        config.file.as_ref().map_or("no config.yaml, which is optional".into(), |path| path.display().to_string());
+    report.add(Health::Ok, "settings", file);
+    let is_fault = |warning| config.gateway.models.iter().any(|model| model.fault.as_ref() == Some(warning));
+    for warning in config.warnings.iter().filter(|warning| !is_fault(warning)) {
+        report.add(Health::Warning, "settings", warning);
+    }
+    if report.passed("data folder", writable(config)).is_none() {
+        return;
+    }
+    report.add(Health::Ok, "data folder", config.data_dir.path().display().to_string());
+    // A running server may have another environment than this shell, and its view is the one that counts.
+    match config.data_dir.server() {
+        Some(server) => {
+            let outcome = of_server(&server, test, report).await;
+            report.passed("server", outcome);
+        }
+        None => {
+            let outcome = of_database(config, test, report).await;
+            report.passed("database", outcome);
+        }
+    }
+    for check in brocket_sandbox_manager::doctor(&config.sandbox, config.data_dir.path()).await {
+        report.add(check.health, check.name, check.detail);
+    }
+}
+
+fn writable(config: &Config) -> Result<()> {
+    config.secret()?;
+    let path = config.data_dir.path();
+    let probe = tempfile::tempfile_in(path).and_then(|mut file| std::io::Write::write_all(&mut file, &[1; 4096]));
+    probe.with_context(|| format!("Free some space in {}, fix its owner, or give another --data-dir", path.display()))
+}
+
+async fn of_server(server: &Address, test: bool, report: &mut Report) -> Result<()> {
+    let api = server.api()?;
+    api.get::<serde_json::Value>("/ready").await?;
+    report.add(Health::Ok, "server", format!("running at {}, and its database answers", server.for_people()));
+    let ModelList { models } = api.get("/api/models").await?;
+    if models.is_empty() {
+        report.add(Health::Failed, "model", NO_MODEL);
+    }
+    for model in models {
+        let mut fault = model.fault;
+        if test && fault.is_none() {
+            let request = json!({"name": model.name, "model": model.model, "base_url": model.base_url});
+            let result: ModelTestResult = api.post("/api/model-test", &request).await?;
+            fault = (!result.ok).then_some(result.detail);
+        }
+        add_model(report, &model.name, &model.base_url, fault, test);
+    }
+    Ok(())
+}
+
+async fn of_database(config: &Config, test: bool, report: &mut Report) -> Result<()> {
+    let store = GatewayStore::new(config.database().await?);
+    let models = Models::new(store, config.secret()?, config.gateway.models.clone()).all().await?;
+    let name =
+        config.default_database().map_or("BROCKET_DATABASE_URL answers".into(), |file| file.display().to_string());
+    report.add(Health::Ok, "database", name);
+    if models.is_empty() {
+        report.add(Health::Failed, "model", NO_MODEL);
+    }
+    for model in models {
+        let info = model.info(true);
+        let Model { config, mut fault, .. } = model;
+        if test && fault.is_none() {
+            fault = brocket_llm::Client::new().test(&config).await.err().map(|cause| cause.to_string());
+        }
+        add_model(report, &info.name, &info.base_url, fault, test);
+    }
+    Ok(())
+}
+
+fn add_model(report: &mut Report, name: &str, url: &str, fault: Option<String>, tested: bool) {
+    match fault {
+        Some(fault) => report.add(Health::Failed, "model", format!("{name}: {fault}")),
+        None if tested => report.add(Health::Ok, "model", format!("{name} at {url} answers")),
+        None => report.add(Health::Ok, "model", format!("{name} at {url} (not called; --test-models does that)")),
+    }
+}

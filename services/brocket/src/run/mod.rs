@@ -1,0 +1,179 @@
+//! `brocket run`: one task, from the files that go in to the files that come out.
+
+mod approval;
+mod connection;
+mod progress;
+mod results;
+mod thread;
+
+use std::io::{IsTerminal, Read};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, bail, ensure};
+use brocket_protocol::gateway::ModelList;
+use brocket_protocol::message::Message;
+use brocket_protocol::run::RunStatus;
+use serde_json::{Value, json};
+
+use self::connection::Connection;
+use self::progress::Progress;
+use self::thread::Thread;
+use crate::cli::RunArgs;
+use crate::logging;
+use crate::signals::Signals;
+use crate::terminal::{note, say};
+
+const LONGEST_TASK_BYTES: u64 = 8 << 20;
+
+enum Ending {
+    Done,
+    Failed(String),
+    NeedsApproval,
+    Stopped,
+}
+
+pub async fn run(args: RunArgs) -> Result<ExitCode> {
+    logging::start("error")?;
+    let task = args.task.as_deref().map(read_task).transpose()?;
+    for path in &args.files {
+        thread::open_file(path).await?;
+    }
+    results::check_folder(&args.out)?;
+    let mut connection = Connection::open(&args).await?;
+    let mut signals = Signals::catch()?;
+    let ending = work(&mut connection, &args, task, &mut signals).await;
+    signals.race(connection.close()).await;
+    Ok(match ending? {
+        Ending::Done => ExitCode::SUCCESS,
+        Ending::Failed(cause) => bail!(cause),
+        Ending::NeedsApproval => ExitCode::from(3),
+        Ending::Stopped => ExitCode::from(130),
+    })
+}
+
+fn read_task(argument: &str) -> Result<String> {
+    let mut task = argument.to_owned();
+    if argument == "-" {
+        let mut bytes = Vec::new();
+        std::io::stdin().take(LONGEST_TASK_BYTES + 1).read_to_end(&mut bytes).context("Cannot read the task")?;
+        ensure!(bytes.len() as u64 <= LONGEST_TASK_BYTES, "The task is longer than 8 MiB. Attach data with --file.");
+        task = crate::encoding::decode(&bytes);
+    }
+    ensure!(
+        !task.trim().is_empty(),
+        "The task is empty. Say what to do, as in: brocket run \"Summarise it\" --file data.csv"
+    );
+    Ok(task)
+}
+
+async fn work(
+    connection: &mut Connection,
+    args: &RunArgs,
+    task: Option<String>,
+    signals: &mut Signals,
+) -> Result<Ending> {
+    if task.is_some() {
+        check_model(connection, args.model.as_deref()).await?;
+    }
+    let mut thread = Thread::open(connection, args.thread.clone()).await?;
+    let first = match signals.race(prepare(&mut thread, args, task)).await {
+        Some(Ok(first)) => first,
+        unprepared => {
+            signals.race(thread.discard_if_new()).await;
+            return unprepared.transpose().map(|_| Ending::Stopped);
+        }
+    };
+    let mut progress = Progress::new();
+    let ending = signals.race(converse(&mut thread, args, first, &mut progress)).await;
+    progress.pause();
+    let wind_up = async {
+        let ending = match ending {
+            Some(ending) => ending?,
+            None => {
+                note!("Stopping the run. Press Ctrl-C again to leave at once.");
+                thread.cancel().await?;
+                Ending::Stopped
+            }
+        };
+        hand_back(&mut thread, args, &ending, &progress).await?;
+        Ok(ending)
+    };
+    let ending = signals.race(wind_up).await.unwrap_or(Ok(Ending::Stopped));
+    match ending {
+        Ok(Ending::NeedsApproval) => {
+            note!("The run waits for approval. Answer with: brocket run --thread {}", thread.id)
+        }
+        _ => note!("To carry on: brocket run --thread {} \"...\"", thread.id),
+    }
+    ending
+}
+
+/// Asked first, so that a missing model costs no upload and leaves no empty thread.
+async fn check_model(connection: &Connection, name: Option<&str>) -> Result<()> {
+    let ModelList { models } = connection.api.get("/api/models").await?;
+    ensure!(
+        !models.is_empty(),
+        "No model is set up. Add one in the web app's Settings or in config.yaml, or set OPENAI_API_KEY, \
+         OPENAI_BASE_URL and BROCKET_MODEL{}.",
+        if connection.is_own() { "" } else { " for the running server" }
+    );
+    let Some(model) = models.iter().find(|model| name.is_none_or(|name| model.name == name)) else {
+        let names: Vec<&str> = models.iter().map(|model| model.name.as_str()).collect();
+        bail!("There is no model named \"{}\". The models are: {}.", name.unwrap_or_default(), names.join(", "));
+    };
+    model.fault.clone().map_or(Ok(()), |fault| bail!(fault))
+}
+
+/// Uploads the files, and returns the request for the first run if one is needed.
+async fn prepare(thread: &mut Thread<'_>, args: &RunArgs, task: Option<String>) -> Result<Option<Value>> {
+    let mut files = Vec::new();
+    for path in &args.files {
+        let upload = thread.upload(path).await.with_context(|| format!("Cannot upload {}", path.display()))?;
+        note!("Uploaded {}", upload.filename);
+        files.push(json!({"filename": upload.filename, "size": upload.size, "path": upload.virtual_path}));
+    }
+    let extra = if files.is_empty() { json!({}) } else { json!({"files": files}) };
+    Ok(task
+        .map(|task| json!({"input": {"messages": [{"type": "human", "content": task, "additional_kwargs": extra}]}})))
+}
+
+/// Follows one run after another: each approval ends a run, and its answer starts the next.
+async fn converse(
+    thread: &mut Thread<'_>,
+    args: &RunArgs,
+    first: Option<Value>,
+    progress: &mut Progress,
+) -> Result<Ending> {
+    let mut run = match first {
+        Some(request) => Some(thread.start(request, args.model.as_deref()).await?),
+        None => thread.pick_up(args.model.as_deref()).await?,
+    };
+    loop {
+        if let Some(run) = run {
+            let ended = thread.follow(run, progress).await?;
+            progress.pause();
+            match (ended.status, ended.error) {
+                (RunStatus::Success, _) => {}
+                (_, Some(error)) => return Ok(Ending::Failed(error.message)),
+                (_, None) => return Ok(Ending::Failed("The run was stopped from elsewhere.".into())),
+            }
+        }
+        let Some(interrupt) = thread.state().await?.interrupts.into_iter().next() else { return Ok(Ending::Done) };
+        let Some(decisions) = approval::ask(&interrupt.value, args.yes).await else { return Ok(Ending::NeedsApproval) };
+        let request = json!({"command": {"resume": {"decisions": decisions}}});
+        run = Some(thread.start(request, args.model.as_deref()).await?);
+    }
+}
+
+/// Whatever the ending, the files that were made are saved.
+async fn hand_back(thread: &mut Thread<'_>, args: &RunArgs, ending: &Ending, progress: &Progress) -> Result<()> {
+    let values = thread.state().await?.values;
+    if let (Ending::Done, Some(Message::Ai(answer))) = (ending, values.messages.last().map(|message| &**message))
+        && !progress.has_shown(&answer.body.id)
+    {
+        let text = answer.body.content.text();
+        let text = if std::io::stdout().is_terminal() { crate::terminal::printable(&text) } else { text.into_owned() };
+        say!("{}", text.trim_end());
+    }
+    results::save_all(thread, &values.artifacts, &args.out).await
+}
