@@ -7,7 +7,7 @@ PYTHON_SOURCES = $(shell git ls-files '*.py' 2>/dev/null)
 
 export BROCKET_BIN := $(TARGET)/debug/brocket
 
-.PHONY: run build test e2e lint sdk-check debug needs
+.PHONY: run build test e2e lint bench sdk-check debug needs
 .NOTPARALLEL:
 
 # What each goal needs besides the toolchains. It is checked first, so nobody waits for a build to
@@ -15,6 +15,7 @@ export BROCKET_BIN := $(TARGET)/debug/brocket
 NEEDS.run := bubblewrap python
 NEEDS.test := bubblewrap python postgres unshare
 NEEDS.e2e := bubblewrap python chromium
+NEEDS.bench := bubblewrap postgres
 NEEDS.lint := clippy rustfmt $(if $(PYTHON_SOURCES),python)
 NEEDS.sdk-check := bubblewrap python
 
@@ -40,6 +41,9 @@ lint: debug $(if $(PYTHON_SOURCES),$(TOOLS)/installed)
 	$(NPM) run check-api
 	$(if $(PYTHON_SOURCES),"$(TOOLS)/bin/ruff" check $(PYTHON_SOURCES))
 	$(if $(PYTHON_SOURCES),"$(TOOLS)/bin/ruff" format --check $(PYTHON_SOURCES))
+
+bench: needs web/dist/index.html
+	cargo bench --locked --package brocket --bench recovery
 
 sdk-check: build $(TOOLS)/installed
 	scripts/sdk-check "$(RELEASE)" "$(TOOLS)/bin/python"

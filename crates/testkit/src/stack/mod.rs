@@ -4,6 +4,8 @@ mod process;
 mod sandboxes;
 mod setup;
 
+use std::fs::File;
+use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -91,18 +93,21 @@ impl Stack {
         }
     }
 
-    /// `kill -9` of every sandbox.
-    pub fn kill_sandboxes(&self) {
-        sandboxes::end(sandboxes::guests(&self.live_data_dir().unwrap_or_else(|| self.data_dir())));
+    /// Ends every sandbox with whatever runs in it, and returns how many there were.
+    pub fn kill_sandboxes(&self) -> usize {
+        sandboxes::end(&self.live_data_dir().unwrap_or_else(|| self.data_dir()))
     }
 }
 
 impl Drop for Stack {
     fn drop(&mut self) {
-        // A small disk goes with its process, so look before the end as well as after it.
-        self.kill_sandboxes();
+        // A small disk is out of reach once its process has gone, unless a handle keeps it.
+        let data = File::open(self.live_data_dir().unwrap_or_else(|| self.data_dir()));
         self.processes.iter().for_each(Process::kill);
-        self.kill_sandboxes();
+        match &data {
+            Ok(data) => sandboxes::end(format!("/proc/self/fd/{}", data.as_raw_fd()).as_ref()),
+            Err(_) => self.kill_sandboxes(),
+        };
         if std::thread::panicking() {
             self.processes.iter().for_each(Process::show_log);
         }

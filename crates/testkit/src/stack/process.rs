@@ -88,7 +88,8 @@ impl Process {
         Some(status)
     }
 
-    pub(super) fn spawn(&self, fault: Option<&str>) {
+    /// Starts it without waiting for an answer.
+    pub fn spawn(&self, fault: Option<&str>) {
         let (mut command, mut child) = (self.command.lock(), self.child.lock());
         assert!(child.is_none(), "The process is running already.");
         match fault {

@@ -1,37 +1,35 @@
 //! Ends the sandboxes of a stack, which by design outlive its servers.
 
-use std::fs::{self, File};
+use std::fs::{self, DirEntry, File};
+use std::io::{self, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::FileTypeExt;
 use std::os::unix::net::UnixStream;
 use std::path::Path;
 
-use rustix::net::sockopt::socket_peercred;
-use rustix::process::{Pid, Signal, kill_process};
+use crate::PATIENCE;
 
-/// The guests that listen on a socket under `folder`.
-pub fn guests(folder: &Path) -> Vec<Pid> {
-    let mut found = Vec::new();
-    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-        match entry.file_type() {
-            Ok(kind) if kind.is_dir() => found.extend(guests(&entry.path())),
-            Ok(kind) if kind.is_socket() => found.extend(listener(folder, &entry)),
-            _ => {}
-        }
-    }
-    found
+/// The one request that every version of the guest understands.
+const STOP: &[u8] = b"\0\0\0\x06\"stop\"";
+
+/// Stops each guest that listens on a socket under `folder`, and returns how many there were.
+pub fn end(folder: &Path) -> usize {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let ended = entries.map(|entry| match entry.file_type() {
+        Ok(kind) if kind.is_dir() => end(&entry.path()),
+        Ok(kind) if kind.is_socket() => stop(folder, &entry).is_ok().into(),
+        _ => 0,
+    });
+    ended.sum()
 }
 
-/// A sandbox ends with its guest.
-pub fn end(guests: Vec<Pid>) {
-    for guest in guests {
-        kill_process(guest, Signal::KILL).ok();
-    }
-}
-
-fn listener(folder: &Path, socket: &fs::DirEntry) -> Option<Pid> {
+fn stop(folder: &Path, socket: &DirEntry) -> io::Result<()> {
     // A socket's address holds about 100 bytes, which the real path may pass.
-    let folder = File::open(folder).ok()?;
+    let folder = File::open(folder)?;
     let address = Path::new("/proc/self/fd").join(folder.as_raw_fd().to_string()).join(socket.file_name());
-    Some(socket_peercred(UnixStream::connect(address).ok()?).ok()?.pid)
+    let mut connection = UnixStream::connect(address)?;
+    connection.set_read_timeout(Some(PATIENCE / 10))?;
+    connection.write_all(STOP)?;
+    // It closes when nothing in the sandbox runs any more.
+    io::copy(&mut connection, &mut io::sink()).map(drop)
 }

@@ -1,0 +1,26 @@
+//! The real binary, over real HTTP, with real databases and sandboxes. Only the model is scripted.
+
+#![cfg(test)]
+
+mod bad_input;
+mod chaos;
+mod crashes;
+mod errand;
+mod held;
+mod job;
+mod layers;
+mod listeners;
+mod model_faults;
+mod outages;
+mod replicas;
+
+use brocket_testkit::Setup;
+
+fn setup() -> Setup {
+    Setup::new(env!("CARGO_BIN_EXE_brocket"))
+}
+
+/// All in one on SQLite, and three services on Postgres.
+fn both_shapes() -> [Setup; 2] {
+    [setup(), setup().services(1)]
+}
