@@ -152,3 +152,33 @@ impl Resolve for Rule {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_addresses_of_the_internet_are_public() {
+        let private = "0.0.0.0 10.1.2.3 100.64.0.1 127.0.0.2 169.254.169.254 172.31.0.1 192.168.0.1 198.18.0.1 224.0.0.1 \
+                       255.255.255.255 :: ::1 fe80::1 fd00::1 ff02::1 ::ffff:10.0.0.1 64:ff9b::7f00:1 2002:a00:1:: 2001::1";
+        let public = "1.1.1.1 100.128.0.1 172.32.0.1 2606:4700::1 ::ffff:1.1.1.1 64:ff9b::101:101";
+        for (addresses, expected) in [(private, false), (public, true)] {
+            for address in addresses.split(' ') {
+                assert_eq!(is_public(address.parse().unwrap()), expected, "{address}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_private_host_is_refused_however_it_is_spelt_unless_it_is_allowed() {
+        let (strict, lenient) = (outbound_client(Vec::new()), outbound_client(vec!["127.0.0.1".into()]));
+        for url in
+            ["http://127.1/", "http://2130706433/", "http://0x7f.0.0.1/", "http://LOCALHOST./", "http://a@127.0.0.1/"]
+        {
+            assert!(matches!(strict.check(url), Err(OutboundError::Private(_))), "{url}");
+            assert_eq!(lenient.check(url), Ok(()), "{url}");
+        }
+        assert!(lenient.check("http://[::1]/").is_err());
+        assert_eq!(strict.check("file:///etc/hosts"), Err(OutboundError::InvalidUrl));
+    }
+}

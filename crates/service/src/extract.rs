@@ -134,3 +134,23 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequestParts<S> for Query<T> {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn only_real_nesting_counts_towards_the_limit(text in r#"[\[\]{}"\\a]{0,80}"#, depth in 60..70usize) {
+            let value = (0..depth).fold(json!(text), |inner, level| if level % 2 == 0 { json!([inner]) } else { json!({&text: inner}) });
+            let read = Json::<Value>::from_bytes(value.to_string().as_bytes()).ok().map(|json| json.0);
+            prop_assert_eq!(read, (depth <= MAX_JSON_DEPTH).then_some(value));
+        }
+    }
+}

@@ -58,3 +58,39 @@ impl Authenticator for RemoteAuthenticator {
         answer
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use axum::Router;
+    use axum::routing::post;
+    use brocket_protocol::id::UserId;
+
+    use super::*;
+    use crate::{Json, Secret, Service};
+
+    #[tokio::test]
+    async fn a_known_credential_outlasts_a_short_outage_but_not_a_sign_out() {
+        let status = Arc::new(Mutex::new(200));
+        let shared = status.clone();
+        let answer = async move || match StatusCode::from_u16(*shared.lock()).unwrap() {
+            StatusCode::OK => Ok(Json(Me { id: UserId::random(), admin: false })),
+            other => Err(ApiError::new(other, "no")),
+        };
+        let gateway = Router::new().route("/internal/authenticate", post(answer));
+        let auth = RemoteAuthenticator::new(Client::local(Service::Gateway, &Secret::new(b"one"), gateway));
+        let after = async |age: Duration, gateway, credential| {
+            *status.lock() = gateway;
+            auth.known.lock().values_mut().for_each(|(_, seen)| *seen -= age);
+            auth.user(credential).await.map_or_else(|refusal| refusal.status.as_u16(), |_| 200)
+        };
+        let now = Duration::ZERO;
+        assert_eq!(
+            [after(now, 200, "a").await, after(FRESH, 503, "a").await, after(now, 503, "b").await],
+            [200, 200, 503]
+        );
+        assert_eq!([after(now, 401, "a").await, after(now, 503, "a").await], [401, 503]);
+        assert_eq!([after(now, 200, "a").await, after(STALE, 503, "a").await], [200, 503]);
+    }
+}

@@ -104,3 +104,33 @@ fn read_or_create(path: &Path) -> io::Result<String> {
         _ => fs::read_to_string(path),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::PermissionsExt;
+
+    use super::*;
+
+    #[test]
+    fn a_sealed_text_opens_only_unchanged_and_with_its_secret_and_context() {
+        let secret = Secret::new(b"one");
+        let sealed = secret.seal("here", "sk-1");
+        assert_eq!(secret.unseal("here", &sealed).unwrap(), "sk-1");
+        assert_ne!(sealed, secret.seal("here", "sk-1"));
+        assert_eq!(secret.unseal("there", &sealed), None);
+        assert_eq!(Secret::new(b"two").unseal("here", &sealed), None);
+        assert!((0..sealed.len()).all(|end| secret.unseal("here", &sealed[..end]).is_none()));
+    }
+
+    #[test]
+    fn services_that_start_together_agree_on_one_private_secret() {
+        let folder = tempfile::tempdir().unwrap();
+        let load = || Secret::load(None, folder.path()).unwrap().0;
+        let loaded =
+            std::thread::scope(|scope| [(); 8].map(|()| scope.spawn(load)).map(|thread| thread.join().unwrap()));
+        assert_eq!(loaded, [load(); 8]);
+        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+        assert_eq!(folder.path().join("secret").metadata().unwrap().permissions().mode() & 0o777, 0o600);
+        assert!(matches!(Secret::load(Some("short"), folder.path()), Err(SecretError::TooShort(_))));
+    }
+}
