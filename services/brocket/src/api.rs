@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow};
 use brocket_protocol::error::ErrorBody;
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
 use reqwest::{Method, RequestBuilder, Response, StatusCode};
@@ -26,8 +26,9 @@ pub struct Api {
 }
 
 impl Api {
-    pub fn new(url: Url, token: &str) -> Result<Self> {
-        ensure!(matches!(url.scheme(), "http" | "https"), "The server's address must start with http:// or https://.");
+    pub fn new(url: &str, token: &str) -> Result<Self> {
+        let url = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let url = url.context("The server's address must be a whole URL, such as http://127.0.0.1:2026.")?;
         let mut bearer = HeaderValue::try_from(format!("Bearer {}", token.trim()))
             .map_err(|_| anyhow!("The token holds characters that no token has."))?;
         bearer.set_sensitive(true);

@@ -1,10 +1,9 @@
-//! The commands and their options.
+//! The commands and their options. Variables are read elsewhere, since clap refuses an empty one.
 
 use std::path::PathBuf;
 
 use brocket_protocol::id::ThreadId;
 use clap::{Args, Parser, Subcommand};
-use url::Url;
 
 /// A self-hosted agent: give it a task and files, and it runs code in a sandbox and hands files back.
 #[derive(Parser)]
@@ -38,11 +37,11 @@ pub enum Command {
 
 #[derive(Clone, Args)]
 pub struct Places {
-    /// Where threads and files are kept [default: ~/.local/share/brocket]
-    #[arg(long, env = "BROCKET_DATA_DIR", value_name = "DIR")]
+    /// Where threads and files are kept [env: BROCKET_DATA_DIR] [default: ~/.local/share/brocket]
+    #[arg(long, value_name = "DIR")]
     pub data_dir: Option<PathBuf>,
-    /// The settings file [default: ./config.yaml (not for `run`), else config.yaml in the data folder]
-    #[arg(long, env = "BROCKET_CONFIG", value_name = "FILE")]
+    /// The settings file [env: BROCKET_CONFIG] [default: ./config.yaml (not for `run`), else config.yaml in the data folder]
+    #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,
 }
 
@@ -87,11 +86,11 @@ pub struct RunArgs {
     /// Approve every tool call that the policy asks about
     #[arg(short, long)]
     pub yes: bool,
-    /// Use the server at this address, instead of the data folder
-    #[arg(long, env = "BROCKET_URL", requires = "token")]
-    pub url: Option<Url>,
-    /// The credential for --url
-    #[arg(long, env = "BROCKET_ADMIN_TOKEN", hide_env_values = true)]
+    /// Use the server at this address, instead of the data folder [env: BROCKET_URL]
+    #[arg(long)]
+    pub url: Option<String>,
+    /// The credential for --url [env: BROCKET_ADMIN_TOKEN]
+    #[arg(long)]
     pub token: Option<String>,
     #[command(flatten)]
     pub places: Places,

@@ -7,9 +7,10 @@ use std::{env, io};
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
-use url::Url;
 
+use crate::api::Api;
 use crate::cli::Places;
+use crate::config::variable;
 
 const LOCK: &str = "server.lock";
 
@@ -44,7 +45,8 @@ impl DataDir {
             let shared = env::var_os("XDG_DATA_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
             Some(shared.or_else(|| Some(env::home_dir()?.join(".local/share")))?.join("brocket"))
         };
-        let path = places.data_dir.clone().or_else(usual).context("There is no home folder. Give --data-dir.")?;
+        let named = places.data_dir.clone().or_else(|| variable("BROCKET_DATA_DIR").map(PathBuf::from));
+        let path = named.or_else(usual).context("There is no home folder. Give --data-dir.")?;
         Ok(Self(std::path::absolute(path).context("Cannot find the data folder")?))
     }
 
@@ -94,7 +96,7 @@ impl Address {
         self.public_url.as_deref().unwrap_or(&self.url)
     }
 
-    pub fn api(&self) -> Result<crate::api::Api> {
-        crate::api::Api::new(Url::parse(&self.url)?, &self.token)
+    pub fn api(&self) -> Result<Api> {
+        Api::new(&self.url, &self.token)
     }
 }

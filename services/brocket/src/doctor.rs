@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use brocket_gateway::{Model, Models};
+use brocket_gateway::{Model, Models, NO_MODEL};
 use brocket_protocol::gateway::{ModelList, ModelTestResult};
 use brocket_sandbox_manager::Health;
 use brocket_store::gateway::GatewayStore;
@@ -14,9 +14,6 @@ use crate::config::{Config, WorkingFolder};
 use crate::data_dir::Address;
 use crate::server::has_web_app;
 use crate::terminal::{printable, say};
-
-const NO_MODEL: &str = "None is set up. Add one in the web app's Settings or in config.yaml, or set OPENAI_API_KEY, \
-                        OPENAI_BASE_URL and BROCKET_MODEL.";
 
 /// Prints each finding as it is made, since some take a while.
 #[derive(Default)]

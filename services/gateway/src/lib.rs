@@ -24,7 +24,7 @@ use brocket_service::{Client, Secret};
 use brocket_store::gateway::GatewayStore;
 use brocket_store::{Db, StoreError};
 pub use description::openapi;
-pub use models::{Model, ModelEntry, Models, declared_models};
+pub use models::{Model, ModelEntry, Models, NO_MODEL, declared_models};
 pub use policy::check_policy;
 pub use settings::Settings;
 

@@ -9,6 +9,7 @@ use brocket_gateway::ModelEntry;
 use brocket_protocol::gateway::UploadLimits;
 use brocket_protocol::policy::ToolPolicy;
 use serde::Deserialize;
+use serde_path_to_error::Track;
 
 use crate::encoding::decode;
 
@@ -16,7 +17,6 @@ const LARGEST_BYTES: u64 = 1 << 20;
 
 /// A section is optional twice over: it may be left out, or have all its lines commented out.
 #[derive(Debug, Default, Deserialize)]
-#[serde(expecting = "sections such as `models:`")]
 pub(super) struct File {
     pub models: Option<Vec<ModelEntry>>,
     pub tool_policy: Option<ToolPolicy>,
@@ -65,22 +65,40 @@ impl File {
         let mut options = serde_saphyr::Options::default();
         // The lines around a mistake may hold a key.
         options.with_snippet = false;
-        let (text, mut ignored) = (with_plain_indents(&decode(bytes)), Vec::new());
-        let file: Option<Self> = serde_saphyr::with_deserializer_from_str_with_options(&text, options, |yaml| {
-            serde_ignored::deserialize(yaml, |key| ignored.push(format!("`{}`", key.to_string().replace("?.", ""))))
-        })
-        .map_err(|cause| anyhow!("{}", cause.render_with_formatter(&serde_saphyr::UserMessageFormatter)))?;
+        // Text copied from a web page has no-break spaces, which YAML would take for part of a key.
+        let text = decode(bytes).replace('\u{a0}', " ");
+        let (mut ignored, mut track) = (Vec::new(), Track::new());
+        let read = serde_saphyr::with_deserializer_from_str_with_options(&text, options, |yaml| {
+            let yaml = serde_path_to_error::Deserializer::new(yaml, &mut track);
+            serde_ignored::deserialize(yaml, |key| ignored.push(quote_key(&key.to_string().replace("?.", ""))))
+        });
+        let file: Option<Self> = read.map_err(|cause| explain(&cause, &track.path()))?;
         Ok((file.unwrap_or_default(), ignored))
     }
 }
 
-/// Web pages indent with no-break spaces, which YAML would take for part of a key.
-fn with_plain_indents(text: &str) -> String {
-    let indent = |line: &str| {
-        let rest = line.trim_start_matches([' ', '\u{a0}']);
-        " ".repeat(line[..line.len() - rest.len()].chars().count()) + rest
-    };
-    text.split_inclusive('\n').map(indent).collect()
+/// With no space after its colon, `api_key:sk-…` is all one key.
+fn quote_key(key: &str) -> String {
+    format!("`{:.80}`", key.split_inclusive(':').next().unwrap_or_default())
+}
+
+fn explain(cause: &serde_saphyr::Error, place: &serde_path_to_error::Path) -> anyhow::Error {
+    const WHOLE: &str = "expected a whole number with no quotes or unit";
+    const PLAIN_WORDS: [(&str, &str); 7] = [
+        ("invalid u32", WHOLE),
+        ("invalid u64", WHOLE),
+        ("invalid usize", WHOLE),
+        ("invalid floating point", "expected a number with no quotes"),
+        ("expected sequence start", "expected a list, with `- ` before each entry,"),
+        ("expected mapping start", "expected lines of `key: value`"),
+        ("expected string scalar", "expected a text"),
+    ];
+    let said = cause.render_with_formatter(&serde_saphyr::UserMessageFormatter);
+    let said = PLAIN_WORDS.iter().fold(said, |said, (term, words)| said.replace(term, words));
+    match place.to_string().trim_end_matches(['.', '?']) {
+        "" => anyhow!("{said}"),
+        place => anyhow!("in {}: {said}", quote_key(place)),
+    }
 }
 
 #[cfg(test)]
@@ -119,7 +137,7 @@ mod tests {
             marked.clone().into_bytes(),
             SAMPLE.replace('\n', "\r\n").into_bytes(),
             SAMPLE.replace('\n', "\r").into_bytes(),
-            SAMPLE.replace("  ", "\u{a0}\u{a0}").into_bytes(),
+            SAMPLE.replace(' ', "\u{a0}").into_bytes(),
             marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
             SAMPLE.encode_utf16().flat_map(u16::to_be_bytes).collect(),
             encoding_rs::WINDOWS_1252.encode(SAMPLE).0.into_owned(),
@@ -149,7 +167,9 @@ mod tests {
     #[test]
     fn a_mistake_names_its_line_and_shows_no_key() {
         let cause = refusal("models:\n  - api_key: sk-hidden\n    max_tokens: many\n");
-        assert!(cause.contains("line 3") && !cause.contains("sk-hidden"), "{cause}");
+        let expected = "in `models[0].max_tokens`: expected a whole number with no quotes or unit at line 3, column 17";
+        assert_eq!(cause, expected);
+        assert_eq!(File::parse(b"models: [{api_key:sk-hidden}]").unwrap().1, ["`models.0.api_key:`"]);
         assert!(refusal("uploads:\n  max_files: 0\n").contains("line 2"));
     }
 

@@ -45,7 +45,7 @@ impl Config {
         let data_dir = DataDir::choose(places)?;
         let here = (working_folder == WorkingFolder::Read).then(|| PathBuf::from(FILE_NAME));
         let found = || here.into_iter().chain([data_dir.path().join(FILE_NAME)]).find(|path| path.exists());
-        let path = places.config.clone().or_else(found);
+        let path = places.config.clone().or_else(|| variable("BROCKET_CONFIG").map(PathBuf::from)).or_else(found);
         let in_file = |cause: anyhow::Error| match &path {
             Some(path) => cause.context(format!("Cannot use {}", path.display())),
             None => cause,

@@ -4,14 +4,14 @@
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use brocket_protocol::gateway::Me;
 use serde_json::json;
 use tokio::time::{Instant, sleep};
 
 use crate::api::{Api, Failure};
 use crate::cli::{Places, RunArgs};
-use crate::config::{Config, FILE_NAME, WorkingFolder};
+use crate::config::{Config, FILE_NAME, WorkingFolder, variable};
 use crate::data_dir::{DataDir, Sharing};
 use crate::server::{Plan, Server};
 use crate::terminal::note;
@@ -32,8 +32,12 @@ pub struct Connection {
 
 impl Connection {
     pub async fn open(args: &RunArgs) -> Result<Self> {
-        if let (Some(url), Some(token)) = (&args.url, &args.token) {
-            let api = Api::new(url.clone(), token)?;
+        if let Some(url) = args.url.clone().or_else(|| variable("BROCKET_URL")) {
+            let token = args.token.clone().or_else(|| variable("BROCKET_ADMIN_TOKEN"));
+            let api = Api::new(
+                &url,
+                &token.context("That server needs a token. Set BROCKET_ADMIN_TOKEN, or give --token.")?,
+            )?;
             return Ok(Self { api, places: None, may_take_over: false, own: None, away_since: None });
         }
         let deadline = Instant::now() + START_PATIENCE;
@@ -70,10 +74,6 @@ impl Connection {
             note!("Using the server at {}, with its settings.", address.url);
         }
         Ok(Some(Self { api, places: Some(places.clone()), may_take_over: address.passing, own, away_since: None }))
-    }
-
-    pub fn is_own(&self) -> bool {
-        self.own.is_some()
     }
 
     /// Makes a request that is safe to repeat, through a restart of the server.
@@ -126,7 +126,7 @@ impl Connection {
 
 fn load_config(places: &Places) -> Result<Config> {
     let config = Config::load(places, WorkingFolder::Distrust)?;
-    if places.config.is_none() && Path::new(FILE_NAME).exists() {
+    if config.file.is_none() && Path::new(FILE_NAME).exists() {
         note!("`brocket run` reads ./{FILE_NAME} only with --config {FILE_NAME}.");
     }
     for warning in &config.warnings {

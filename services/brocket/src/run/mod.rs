@@ -111,12 +111,7 @@ async fn work(
 /// Asked first, so that a missing model costs no upload and leaves no empty thread.
 async fn check_model(connection: &Connection, name: Option<&str>) -> Result<()> {
     let ModelList { models } = connection.api.get("/api/models").await?;
-    ensure!(
-        !models.is_empty(),
-        "No model is set up. Add one in the web app's Settings or in config.yaml, or set OPENAI_API_KEY, \
-         OPENAI_BASE_URL and BROCKET_MODEL{}.",
-        if connection.is_own() { "" } else { " for the running server" }
-    );
+    ensure!(!models.is_empty(), brocket_gateway::NO_MODEL);
     let Some(model) = models.iter().find(|model| name.is_none_or(|name| model.name == name)) else {
         let names: Vec<&str> = models.iter().map(|model| model.name.as_str()).collect();
         bail!("There is no model named \"{}\". The models are: {}.", name.unwrap_or_default(), names.join(", "));

@@ -12,6 +12,8 @@ pub use declared::{ModelEntry, declared_models};
 
 use crate::state::store_failure;
 
+pub const NO_MODEL: &str = "No model is set up. Add one in the web app's Settings or in config.yaml, or start \
+                            Brocket with OPENAI_API_KEY, OPENAI_BASE_URL and BROCKET_MODEL set.";
 const MOST_SAVED: usize = 200;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -197,8 +199,6 @@ fn missing(name: Option<&str>, models: &[Model]) -> ApiError {
         Some(name) if !names.is_empty() => {
             format!("There is no model named \"{name:.200}\". The models are: {}.", names.join(", "))
         }
-        _ => "No model is set up. Add one in Settings or config.yaml, or set OPENAI_API_KEY, OPENAI_BASE_URL and \
-              BROCKET_MODEL."
-            .to_owned(),
+        _ => NO_MODEL.to_owned(),
     })
 }
