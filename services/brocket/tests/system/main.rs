@@ -4,8 +4,12 @@
 
 mod bad_input;
 mod chaos;
+mod cli_run;
+mod cli_serve;
 mod crashes;
 mod errand;
+mod gateway_access;
+mod gateway_files;
 mod held;
 mod job;
 mod layers;
