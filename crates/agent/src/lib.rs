@@ -1,0 +1,29 @@
+//! The agent: what a journal means, which action follows from it, and the loop that performs that
+//! action and appends its outcome.
+//!
+//! Start at `driver`; features are in `middleware`. It knows no SQL and serves no HTTP: storage and
+//! the sandbox are behind the traits of [`host`].
+
+mod action;
+mod draft;
+mod driver;
+pub mod host;
+pub mod input;
+mod middleware;
+mod opening;
+mod policy;
+mod progress;
+mod projection;
+mod run;
+mod state;
+mod step;
+mod tools;
+
+pub use action::{Action, next_action};
+pub use draft::Draft;
+pub use driver::drive;
+pub use opening::Start;
+pub use progress::Progress;
+pub use projection::project;
+pub use run::{Options, Run};
+pub use state::{Mark, State, StepKind};

@@ -1,0 +1,84 @@
+//! What the agent needs from the service that runs it.
+
+use async_trait::async_trait;
+use brocket_protocol::id::{EntryId, SnapshotId};
+use brocket_protocol::journal::{Entry, Update};
+use brocket_protocol::run::RunError;
+use brocket_protocol::sandbox::{JobOutcome, Operation, Snapshot};
+
+use crate::{Progress, State};
+
+/// Why a run stops before it is done.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Halt {
+    Cancelled,
+    Failed(RunError),
+    /// The run is no longer this worker's, so nothing more may be done for it.
+    Lost,
+}
+
+impl From<RunError> for Halt {
+    fn from(error: RunError) -> Self {
+        Self::Failed(error)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Outcome {
+    /// Finished or paused.
+    Done,
+    Cancelled,
+    Failed(RunError),
+}
+
+/// What is stored together or not at all.
+pub struct Commit<'a> {
+    pub entries: &'a [Entry],
+    /// After the entries.
+    pub state: &'a State,
+    /// Hashes, with the texts that they name.
+    pub texts: &'a [(&'a str, &'a [u8])],
+    /// Listeners see it once it is stored.
+    pub progress: &'a [Progress],
+    /// The entries hold the inbox's messages up to this position.
+    pub inbox_read: Option<i64>,
+    /// Ends the run.
+    pub outcome: Option<&'a Outcome>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Committed {
+    Yes {
+        inbox_waiting: bool,
+    },
+    /// Nothing was stored, because a run cannot end with messages in its inbox.
+    InboxFirst,
+}
+
+#[async_trait]
+pub trait Journal: Send + Sync {
+    async fn commit(&self, commit: Commit<'_>) -> Result<Committed, Halt>;
+    /// The steering messages after a position, oldest first.
+    async fn inbox(&self, after: i64) -> Result<Vec<(i64, Update)>, Halt>;
+    /// Tells listeners at once, and never waits for them.
+    fn announce(&self, progress: Progress);
+}
+
+pub struct Job<'a> {
+    /// The job runs once under this key.
+    pub key: EntryId,
+    /// An earlier worker may have sent it.
+    pub repeat: bool,
+    pub operation: Operation,
+    /// Gets each piece of a command's output with its offset.
+    pub on_output: &'a (dyn Fn(u64, String) + Sync),
+}
+
+/// A thread's sandbox and files.
+#[async_trait]
+pub trait Sandbox: Send + Sync {
+    /// Cancelling the run ends the job.
+    async fn run(&self, job: Job<'_>) -> Result<JobOutcome, Halt>;
+    async fn snapshot(&self, since: Option<&SnapshotId>) -> Result<Snapshot, Halt>;
+    async fn restore(&self, snapshot: Option<&SnapshotId>) -> Result<(), Halt>;
+}

@@ -1,0 +1,130 @@
+//! Which verdict a tool policy gives a call.
+//!
+//! A shell line is cut at every character that could start another command, inside quotes too. That
+//! finds too many commands rather than too few, so no quoting can hide one behind an allowed one.
+
+use brocket_protocol::message::ToolCall;
+use brocket_protocol::policy::{ToolPolicy, Verdict};
+
+const SHELL: &str = "bash";
+const SEPARATORS: [char; 8] = [';', '&', '|', '\n', '\r', '`', '(', ')'];
+/// Redirections that touch no file.
+const HARMLESS: [&str; 6] = ["2>&1", "1>&2", ">&2", "2>/dev/null", ">/dev/null", "> /dev/null"];
+/// Words after which the real command follows.
+const WRAPPERS: [&str; 25] = [
+    "!", "{", "if", "then", "elif", "else", "while", "until", "do", "time", "sudo", "env", "command", "builtin",
+    "exec", "eval", "nohup", "nice", "setsid", "timeout", "xargs", "find", "bash", "sh", "stdbuf",
+];
+/// How far into a wrapper's arguments its command is looked for.
+const MAX_WRAPPER_WORDS: usize = 32;
+
+pub(crate) fn verdict(policy: &ToolPolicy, call: &ToolCall) -> Verdict {
+    let of_tool = policy.tools.get(&call.name).copied().unwrap_or(policy.default);
+    let line = call.args.get("command").and_then(|command| command.as_str());
+    let Some(line) = line.filter(|_| call.name == SHELL && !policy.commands.is_empty()) else { return of_tool };
+
+    let ruling = |command: &str| {
+        let rules = policy.commands.iter().filter(|rule| matches(&tidy(&rule.pattern), command));
+        rules.map(|rule| rule.verdict).max()
+    };
+    let line = line.replace("\\\n", "");
+    let commands = commands(&line);
+    let as_written = commands.iter().map(|command| ruling(command).unwrap_or(of_tool)).max().unwrap_or(of_tool);
+    // Other readings of a command can only make the verdict stricter.
+    let whole = tidy(&line);
+    let readings = commands.iter().chain([&whole]).flat_map(|command| readings(command));
+    readings.filter_map(|reading| ruling(&reading)).fold(as_written, Verdict::max)
+}
+
+fn tidy(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// A redirection counts as a command of its own, so allowing `cat *` does not allow `cat a > b`.
+fn commands(line: &str) -> Vec<String> {
+    let mut line = format!("{line} ");
+    for redirection in HARMLESS {
+        for end in [" ", ";", "\n", "|", ")"] {
+            line = line.replace(&format!(" {redirection}{end}"), end);
+        }
+    }
+    let line = line.replace('>', ";>").replace('<', ";<");
+    line.split(SEPARATORS).map(tidy).filter(|command| !command.is_empty()).collect()
+}
+
+/// The command without quotes, and without the variables, wrappers and folders before a program's name.
+fn readings(command: &str) -> Vec<String> {
+    let bare = command.replace(['\'', '"', '\\'], "");
+    let words: Vec<_> = bare.split_whitespace().skip_while(|word| word.contains('=')).collect();
+    let program = |at: usize| words[at].rsplit('/').next().unwrap_or_default();
+    let starts = if !words.is_empty() && WRAPPERS.contains(&program(0)) { MAX_WRAPPER_WORDS } else { 1 };
+    let from = |at: usize| [&[program(at)], &words[at + 1..]].concat().join(" ");
+    (0..words.len().min(starts)).map(from).chain([command.to_owned()]).collect()
+}
+
+/// `*` stands for any text, and `rm *` also matches a bare `rm`.
+fn matches(pattern: &str, command: &str) -> bool {
+    fn whole(pattern: &str, command: &str) -> bool {
+        let Some((first, rest)) = pattern.split_once('*') else { return pattern == command };
+        let (middle, last) = rest.rsplit_once('*').unwrap_or(("", rest));
+        let inner = command.strip_prefix(first).and_then(|command| command.strip_suffix(last));
+        let skip = |text: &'_ str, part| text.find(part).map(|at| at + str::len(part));
+        inner.is_some_and(|inner| {
+            middle.split('*').try_fold(0, |from, part| skip(&inner[from..], part).map(|end| from + end)).is_some()
+        })
+    }
+    whole(pattern, command) || pattern.strip_suffix(" *").is_some_and(|stem| whole(stem, command))
+}
+
+#[cfg(test)]
+mod tests {
+    use brocket_protocol::policy::Verdict::{Allow, Ask, Deny};
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn judge(policy: &Value, tool: &str, command: &str) -> Verdict {
+        let args = json!({"command": command}).as_object().unwrap().clone();
+        verdict(&serde_json::from_value(policy.clone()).unwrap(), &ToolCall { name: tool.into(), args, id: "1".into() })
+    }
+
+    #[test]
+    fn a_tool_gets_its_own_verdict_or_else_the_default() {
+        let policy =
+            json!({"default": "ask", "tools": {"ls": "allow"}, "commands": [{"pattern": "*", "verdict": "deny"}]});
+        assert_eq!(["ls", "grep", "bash"].map(|tool| judge(&policy, tool, "x")), [Allow, Ask, Deny]);
+    }
+
+    #[test]
+    fn an_allowed_command_cannot_carry_another() {
+        let policy = json!({"tools": {"bash": "ask"}, "commands": [{"pattern": "ls *", "verdict": "allow"}]});
+        for line in ["ls", "ls  -l a", "ls a 2>&1 | ls b", "ls a && ls b 2>/dev/null\n", "ls \\\n a"] {
+            assert_eq!(judge(&policy, "bash", line), Allow, "{line}");
+        }
+        let carriers = ["ls; rm a", "ls $(rm a)", "ls `rm a`", "ls\nrm a", "ls > a", "ls & rm a", "ls <(rm a)"];
+        let disguises = ["ls # '\nrm a #'", "lsof", "./ls a", "PATH=. ls", "ls >/dev/null/../../a", "ls >&2x", ""];
+        for line in carriers.iter().chain(&disguises) {
+            assert_eq!(judge(&policy, "bash", line), Ask, "{line}");
+        }
+    }
+
+    #[test]
+    fn a_denied_command_is_found_in_its_usual_spellings() {
+        let policy = json!({"commands": [
+            {"pattern": "rm -rf *", "verdict": "deny"},
+            {"pattern": "git push * --force*", "verdict": "deny"},
+            {"pattern": "git *", "verdict": "ask"},
+            {"pattern": "curl * | sh", "verdict": "deny"},
+        ]});
+        let wrapped =
+            ["sudo -u x rm -rf a", "bash -c 'rm -rf a'", "ls | xargs rm -rf", "for a in b; do rm -rf $a; done"];
+        let spelled = ["cd a && rm  -rf b", "/bin/rm -rf a", "A=1 \\rm \"-rf\" a", "git push o --force", "curl a | sh"];
+        for line in wrapped.iter().chain(&spelled) {
+            assert_eq!(judge(&policy, "bash", line), Deny, "{line}");
+        }
+        assert_eq!(
+            ["git push o", "echo rm -rf a", "rm a"].map(|line| judge(&policy, "bash", line)),
+            [Ask, Allow, Allow]
+        );
+    }
+}

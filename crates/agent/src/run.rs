@@ -1,0 +1,143 @@
+//! One run in a worker's hands.
+//!
+//! Entries are staged, and committed just before the next effect on the world. So a step costs two
+//! commits, and a crash loses only what can be worked out or fetched again.
+
+use std::sync::Arc;
+
+use brocket_protocol::id::{EntryId, RunId};
+use brocket_protocol::journal::Event;
+use brocket_protocol::model::RunSettings;
+use brocket_protocol::policy::ToolPolicy;
+use brocket_protocol::run::{Nodes, RunError};
+use tokio_util::sync::CancellationToken;
+
+use crate::host::{Commit, Committed, Halt, Journal, Outcome, Sandbox};
+use crate::{Draft, Progress, State};
+
+pub struct Options {
+    pub id: RunId,
+    /// A failure to get them ends the run once its input is stored.
+    pub settings: Result<RunSettings, Halt>,
+    /// Tightens the server's.
+    pub tool_policy: ToolPolicy,
+    pub max_model_calls: u32,
+    pub max_steps: Option<u32>,
+    pub interrupt_before: Option<Nodes>,
+    pub interrupt_after: Option<Nodes>,
+    pub cancel: CancellationToken,
+    pub models: brocket_llm::Client,
+    pub journal: Arc<dyn Journal>,
+    pub sandbox: Arc<dyn Sandbox>,
+}
+
+pub struct Run {
+    pub(crate) options: Options,
+    draft: Draft,
+    texts: Vec<(&'static str, &'static [u8])>,
+    progress: Vec<Progress>,
+    inbox_read: Option<i64>,
+    inbox_waiting: bool,
+}
+
+impl Run {
+    /// `last_position` is the highest that the thread has used, on any branch.
+    pub fn new(options: Options, state: State, last_position: u32) -> Self {
+        let draft = Draft::new(state, last_position, Some(options.id));
+        Self { options, draft, texts: Vec::new(), progress: Vec::new(), inbox_read: None, inbox_waiting: false }
+    }
+
+    pub fn state(&self) -> &State {
+        self.draft.state()
+    }
+
+    pub(crate) fn settings(&self) -> Result<&RunSettings, Halt> {
+        self.options.settings.as_ref().map_err(Clone::clone)
+    }
+
+    /// The number that the step under way will have.
+    pub(crate) fn step(&self) -> i64 {
+        self.state().mark().map_or(0, |mark| mark.step + 1)
+    }
+
+    pub(crate) fn open(&mut self, rewind: bool) {
+        self.draft.open(rewind);
+    }
+
+    pub(crate) fn stage(&mut self, event: Event) -> EntryId {
+        self.draft.push(event)
+    }
+
+    /// Stores a text with the next commit, once for its hash.
+    pub(crate) fn stage_text(&mut self, hash: &'static str, text: &'static [u8]) {
+        self.texts.push((hash, text));
+    }
+
+    /// Tells listeners once what is staged has been committed.
+    pub(crate) fn stage_progress(&mut self, progress: Progress) {
+        self.progress.push(progress);
+    }
+
+    pub(crate) fn show_state(&mut self) {
+        if let Some(entry) = self.state().head() {
+            self.progress.push(Progress::State { entry, state: Some(Arc::new(self.state().clone())) });
+        }
+    }
+
+    pub(crate) fn close_step(&mut self) {
+        if self.draft.close_step() {
+            self.show_state();
+        }
+    }
+
+    pub(crate) fn check_cancel(&self) -> Result<(), Halt> {
+        if self.options.cancel.is_cancelled() { Err(Halt::Cancelled) } else { Ok(()) }
+    }
+
+    /// Stages the steering messages that the last commit found waiting, and says whether there were any.
+    pub(crate) async fn read_inbox(&mut self) -> Result<bool, Halt> {
+        if !std::mem::take(&mut self.inbox_waiting) {
+            return Ok(false);
+        }
+        let waiting = self.options.journal.inbox(self.inbox_read.unwrap_or_default()).await?;
+        // A pause that these messages end is never shown.
+        self.progress.retain(|shown| !matches!(shown, Progress::State { state: Some(state), .. } if state.is_paused()));
+        let any = !waiting.is_empty();
+        for (position, update) in waiting {
+            self.inbox_read = Some(position);
+            self.stage(Event::Written(update));
+        }
+        Ok(any)
+    }
+
+    pub(crate) async fn commit(&mut self) -> Result<(), Halt> {
+        if self.draft.entries().is_empty() { Ok(()) } else { self.send(None).await.map(drop) }
+    }
+
+    /// Returns false if steering messages must be read first.
+    pub(crate) async fn end(&mut self, outcome: &Outcome) -> Result<bool, Halt> {
+        self.send(Some(outcome)).await
+    }
+
+    async fn send(&mut self, outcome: Option<&Outcome>) -> Result<bool, Halt> {
+        let (entries, state, inbox_read) = (self.draft.entries(), self.draft.state(), self.inbox_read);
+        let commit = Commit { entries, state, texts: &self.texts, progress: &self.progress, inbox_read, outcome };
+        let Committed::Yes { inbox_waiting } = self.options.journal.commit(commit).await? else {
+            self.inbox_waiting = true;
+            return Ok(false);
+        };
+        self.draft.committed();
+        self.texts.clear();
+        self.progress.clear();
+        (self.inbox_read, self.inbox_waiting) = (None, inbox_waiting);
+        Ok(true)
+    }
+
+    pub fn into_state(self) -> State {
+        self.draft.into_parts().0
+    }
+}
+
+pub(crate) fn failure(kind: &str, message: impl ToString) -> Halt {
+    Halt::Failed(RunError::new(kind, message))
+}

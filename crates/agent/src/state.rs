@@ -1,0 +1,356 @@
+//! A thread's state: the fold over one path of its journal.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use brocket_protocol::id::{EntryId, RunId, SnapshotId};
+use brocket_protocol::journal::{Entry, Event, MessageWrite, Update};
+use brocket_protocol::message::{Message, Native};
+use brocket_protocol::sandbox::{ChangeKind, FileChange, OUTPUTS, UPLOADS};
+use brocket_protocol::thread::Source;
+use brocket_protocol::time::Timestamp;
+use brocket_protocol::values::{Decision, Interrupt, TurnChange, UploadedFile, Values};
+use serde::Serialize;
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct State {
+    pub(crate) transcript: Vec<Item>,
+    /// Its `messages` stay empty: they are in the transcript.
+    pub(crate) rest: Values,
+    head: Option<EntryId>,
+    mark: Option<Mark>,
+    step: Step,
+    pub(crate) run: Option<RunProgress>,
+    pub(crate) round: Round,
+    /// The model's name and the briefing's hash.
+    pub(crate) setup: Option<(String, String)>,
+    /// The latest note on each topic.
+    pub(crate) notes: BTreeMap<String, Arc<str>>,
+    rewound: bool,
+    weight: usize,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum Item {
+    Message(Arc<Message>, Option<Arc<Native>>),
+    Note(Arc<str>),
+}
+
+/// The latest checkpoint on the path.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Mark {
+    pub id: EntryId,
+    pub parent: Option<EntryId>,
+    pub at: Timestamp,
+    pub run: Option<RunId>,
+    pub source: Source,
+    /// The empty first checkpoint is -1.
+    pub step: i64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum StepKind {
+    Input,
+    Model,
+    Tools,
+    Pause,
+}
+
+/// What has changed since the checkpoint before; at a checkpoint, what its step changed.
+#[derive(Debug, Clone, Default, PartialEq)]
+struct Step {
+    kind: Option<StepKind>,
+    messages: Vec<MessageWrite>,
+    keys: Vec<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) struct RunProgress {
+    pub id: Option<RunId>,
+    pub model_calls: u32,
+    /// Model calls and tool steps.
+    pub steps: u32,
+    pub last_step: Option<StepKind>,
+    pub wrote_messages: bool,
+}
+
+/// What has become of the latest message and its calls. Any new message but a result starts afresh.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) struct Round {
+    pub started: BTreeMap<String, EntryId>,
+    /// The calls that a person was asked about.
+    pub asked: Vec<String>,
+    pub decisions: BTreeMap<String, Decision>,
+    pub paused: bool,
+    pub interrupt: Option<Interrupt>,
+    pub dismissed: bool,
+}
+
+impl State {
+    pub fn apply(&mut self, entry: &Entry) {
+        if self.at_checkpoint() {
+            self.step = Step::default();
+        }
+        self.head = Some(entry.id);
+        match &entry.event {
+            Event::Origin | Event::Abandoned => {}
+            Event::Rewound => self.rewound = true,
+            Event::RunStarted => {
+                self.run = Some(RunProgress { id: entry.run, ..RunProgress::default() });
+                (self.round.paused, self.round.interrupt) = (false, None);
+            }
+            Event::Written(update) => self.write(update),
+            Event::Setup { model, briefing } => self.setup = Some((model.clone(), briefing.clone())),
+            Event::Note { topic, text } => {
+                self.notes.insert(topic.clone(), text.clone());
+                self.transcript.push(Item::Note(text.clone()));
+            }
+            Event::Reply { message, native } => {
+                self.round = Round::default();
+                self.add(StepKind::Model, message, Some(native));
+            }
+            Event::ToolStarted { call_id } => drop(self.round.started.insert(call_id.clone(), entry.id)),
+            Event::ToolResult(message) => self.add(StepKind::Tools, message, None),
+            Event::Paused { interrupt } => self.pause(interrupt.as_ref()),
+            Event::Decided(decisions) => self.decide(decisions),
+            Event::Dismissed => {
+                self.step.kind.get_or_insert(StepKind::Input);
+                self.round.dismissed = true;
+            }
+            Event::Files { snapshot, changes } => self.change_files(snapshot.as_ref(), changes),
+            Event::Presented(paths) => paths.iter().for_each(|path| self.list_artifact(path, true)),
+        }
+        if entry.checkpoint {
+            self.close_step(entry);
+        }
+    }
+
+    /// Makes `entry`, which was applied last, a checkpoint.
+    pub(crate) fn close_step(&mut self, entry: &Entry) {
+        let source = match self.step.kind {
+            Some(StepKind::Input) if entry.run.is_none() => Source::Update,
+            None | Some(StepKind::Input) => Source::Input,
+            Some(_) => Source::Loop,
+        };
+        let (parent, step) = self.mark.map_or((None, -1), |mark| (Some(mark.id), mark.step + 1));
+        self.mark = Some(Mark { id: entry.id, parent, at: entry.at, run: entry.run, source, step });
+        if let Some(run) = &mut self.run {
+            run.last_step = self.step.kind;
+            run.steps += u32::from(matches!(self.step.kind, Some(StepKind::Model | StepKind::Tools)));
+            run.model_calls += u32::from(self.step.kind == Some(StepKind::Model));
+        }
+    }
+
+    fn add(&mut self, kind: StepKind, message: &Arc<Message>, native: Option<&Arc<Native>>) {
+        self.step.kind = Some(kind);
+        self.step.messages.push(MessageWrite::Put(message.clone()));
+        self.weight += weight(message);
+        self.transcript.push(Item::Message(message.clone(), native.cloned()));
+    }
+
+    fn write(&mut self, update: &Update) {
+        self.step.kind = Some(StepKind::Input);
+        for write in &update.messages {
+            self.write_message(write);
+        }
+        if !update.messages.is_empty() {
+            self.round = Round::default();
+            self.run.iter_mut().for_each(|run| run.wrote_messages = true);
+        }
+        if let Some(title) = &update.title {
+            self.rest.title = Some(title.clone());
+            self.touch("title");
+        }
+        if let Some(artifacts) = &update.artifacts {
+            self.rest.artifacts.clone_from(artifacts);
+            self.touch("artifacts");
+        }
+        self.rest.other.extend(update.other.clone());
+        self.step.keys.extend(update.other.keys().cloned());
+    }
+
+    fn write_message(&mut self, write: &MessageWrite) {
+        self.step.messages.push(write.clone());
+        match write {
+            MessageWrite::Put(message) => {
+                self.weight += weight(message);
+                match self.index_of(message.id()) {
+                    // A client that sends the history back must not cost the replies their native parts.
+                    Some(index) if self.transcript[index].message() == Some(message) => {}
+                    Some(index) => self.transcript[index] = Item::Message(message.clone(), None),
+                    None => self.transcript.push(Item::Message(message.clone(), None)),
+                }
+            }
+            MessageWrite::Remove(id) => drop(self.index_of(id).map(|index| self.transcript.remove(index))),
+            MessageWrite::RemoveAll => {
+                self.transcript.clear();
+                self.notes.clear();
+            }
+        }
+    }
+
+    pub(crate) fn index_of(&self, id: &str) -> Option<usize> {
+        self.transcript.iter().rposition(|item| item.message().is_some_and(|message| message.id() == id))
+    }
+
+    fn pause(&mut self, interrupt: Option<&Interrupt>) {
+        self.step.kind = Some(StepKind::Pause);
+        (self.round.paused, self.round.interrupt) = (true, interrupt.cloned());
+        let requests = interrupt.iter().flat_map(|interrupt| &interrupt.value.action_requests);
+        self.round.asked.extend(requests.map(|request| request.tool_call_id.clone()));
+    }
+
+    /// An edit changes the call in the reply, so that the model and people both see what really ran.
+    fn decide(&mut self, decisions: &[(String, Decision)]) {
+        self.round.decisions.extend(decisions.iter().cloned());
+        let reply = self.transcript.iter_mut().rev().find_map(|item| match item {
+            Item::Message(message, _) if matches!(**message, Message::Ai(_)) => Some(message),
+            _ => None,
+        });
+        let Some(reply) = reply else { return };
+        for (id, decision) in decisions {
+            if let Decision::Edit { edited_action } = decision
+                && let Message::Ai(edited) = Arc::make_mut(reply)
+                && let Some(call) = edited.tool_calls.iter_mut().find(|call| call.id == *id)
+            {
+                (call.name, call.args) = (edited_action.name.clone(), edited_action.args.clone());
+            }
+        }
+        if decisions.iter().any(|(_, decision)| matches!(decision, Decision::Edit { .. })) {
+            self.step.messages.push(MessageWrite::Put(reply.clone()));
+        }
+    }
+
+    fn change_files(&mut self, snapshot: Option<&SnapshotId>, changes: &[FileChange]) {
+        self.rewound = false;
+        let before = std::mem::replace(&mut self.rest.snapshot, snapshot.cloned());
+        if before != self.rest.snapshot {
+            self.touch("snapshot");
+            if self.step.kind == Some(StepKind::Tools) {
+                self.credit_turn(before);
+            }
+        }
+        for FileChange { path, kind, size } in changes {
+            let exists = *kind != ChangeKind::Removed;
+            if let Some(name) = path.strip_prefix(UPLOADS).and_then(|rest| rest.strip_prefix('/')) {
+                let files = &mut self.rest.uploaded_files;
+                files.retain(|file| file.path != *path);
+                files.extend(exists.then(|| UploadedFile { filename: name.into(), size: *size, path: path.clone() }));
+                self.touch("uploaded_files");
+            } else if path.starts_with(OUTPUTS) {
+                self.list_artifact(path, exists);
+            }
+        }
+    }
+
+    fn credit_turn(&mut self, before: Option<SnapshotId>) {
+        let opening = self.messages().rev().find(|message| matches!(***message, Message::Human(_)));
+        let Some(message_id) = opening.map(|message| message.id().to_owned()) else { return };
+        let turns = &mut self.rest.file_changes;
+        let before = turns.pop_if(|turn| turn.message_id == message_id).map_or(before, |turn| turn.before.clone());
+        if before != self.rest.snapshot {
+            turns.push(Arc::new(TurnChange { message_id, before, after: self.rest.snapshot.clone() }));
+        }
+        self.touch("file_changes");
+    }
+
+    fn list_artifact(&mut self, path: &str, wanted: bool) {
+        match self.rest.artifacts.iter().position(|artifact| artifact == path) {
+            None if wanted => self.rest.artifacts.push(path.to_owned()),
+            Some(index) if !wanted => drop(self.rest.artifacts.remove(index)),
+            _ => return,
+        }
+        self.touch("artifacts");
+    }
+
+    fn touch(&mut self, key: &str) {
+        if !self.step.keys.iter().any(|known| known == key) {
+            self.step.keys.push(key.to_owned());
+        }
+    }
+
+    pub fn messages(&self) -> impl DoubleEndedIterator<Item = &Arc<Message>> {
+        self.transcript.iter().filter_map(Item::message)
+    }
+
+    pub fn values(&self) -> Values {
+        Values { messages: self.messages().cloned().collect(), ..self.rest.clone() }
+    }
+
+    /// Everything in [`values`](Self::values) but the messages.
+    pub fn other_values(&self) -> &Values {
+        &self.rest
+    }
+
+    pub fn head(&self) -> Option<EntryId> {
+        self.head
+    }
+
+    pub fn mark(&self) -> Option<Mark> {
+        self.mark
+    }
+
+    pub fn at_checkpoint(&self) -> bool {
+        self.mark.map(|mark| mark.id) == self.head
+    }
+
+    /// The kind of the step under way, or at a checkpoint of the one that it closed.
+    pub fn step_kind(&self) -> Option<StepKind> {
+        self.step.kind
+    }
+
+    /// The messages that this step wrote, and the other keys that it changed.
+    pub fn step_writes(&self) -> (&[MessageWrite], &[String]) {
+        (&self.step.messages, &self.step.keys)
+    }
+
+    pub fn is_paused(&self) -> bool {
+        self.round.paused
+    }
+
+    pub fn interrupt(&self) -> Option<&Interrupt> {
+        self.round.interrupt.as_ref()
+    }
+
+    /// The files on disk belong to another branch until a run restores this one's.
+    pub fn is_rewound(&self) -> bool {
+        self.rewound
+    }
+
+    /// The model that was asked last.
+    pub fn model(&self) -> Option<&str> {
+        self.setup.as_ref().map(|(model, _)| model.as_str())
+    }
+
+    /// Roughly the bytes that it holds.
+    pub fn weight(&self) -> usize {
+        self.weight
+    }
+}
+
+impl Item {
+    pub(crate) fn message(&self) -> Option<&Arc<Message>> {
+        match self {
+            Self::Message(message, _) => Some(message),
+            Self::Note(_) => None,
+        }
+    }
+}
+
+fn weight(message: &Message) -> usize {
+    struct Count(usize);
+    impl std::io::Write for Count {
+        fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+            self.0 += bytes.len();
+            Ok(bytes.len())
+        }
+
+        fn flush(&mut self) -> std::io::Result<()> {
+            Ok(())
+        }
+    }
+    let mut count = Count(size_of::<Message>());
+    serde_json::to_writer(&mut count, message).ok();
+    count.0
+}

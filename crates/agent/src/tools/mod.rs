@@ -1,0 +1,151 @@
+//! The tools that the model is offered, one to a file.
+
+mod bash;
+mod glob;
+mod grep;
+mod ls;
+mod present_files;
+mod read_file;
+mod str_replace;
+mod write_file;
+
+use brocket_llm::ToolSpec;
+use brocket_protocol::id::EntryId;
+use brocket_protocol::journal::Event;
+use brocket_protocol::message::ToolCall;
+use brocket_protocol::run::CustomEvent;
+use brocket_protocol::sandbox::Operation;
+use futures_util::future::BoxFuture;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use crate::host::{Halt, Job};
+use crate::{Progress, Run};
+
+static TOOLS: &[&dyn AnyTool] = &[
+    &Of::<bash::Bash>::TOOL,
+    &Of::<ls::Ls>::TOOL,
+    &Of::<glob::Glob>::TOOL,
+    &Of::<grep::Grep>::TOOL,
+    &Of::<read_file::ReadFile>::TOOL,
+    &Of::<write_file::WriteFile>::TOOL,
+    &Of::<str_replace::StrReplace>::TOOL,
+    &Of::<present_files::PresentFiles>::TOOL,
+];
+
+/// A tool is the type of its arguments.
+trait Tool: DeserializeOwned + Send + 'static {
+    const NAME: &str;
+    const DESCRIPTION: &str;
+    const REQUIRED: &[&str];
+    /// It can run beside others that only read.
+    const ONLY_READS: bool;
+
+    /// The JSON Schema of each argument.
+    fn properties() -> Value;
+    fn run(self, run: &Run, call: &Call) -> impl Future<Output = Result<Answer, Halt>> + Send;
+}
+
+/// A call that the journal has as started.
+pub(crate) struct Call {
+    pub call: ToolCall,
+    /// It runs once under this key.
+    pub key: EntryId,
+    /// An earlier worker may have started it.
+    pub repeat: bool,
+}
+
+pub(crate) struct Answer {
+    pub ok: bool,
+    pub text: String,
+    /// Journalled with the result.
+    pub events: Vec<Event>,
+}
+
+impl Answer {
+    pub(crate) fn success(text: impl Into<String>) -> Self {
+        Self { ok: true, text: text.into(), events: Vec::new() }
+    }
+
+    pub(crate) fn error(text: impl Into<String>) -> Self {
+        Self { ok: false, ..Self::success(text) }
+    }
+}
+
+impl Call {
+    async fn in_sandbox(&self, run: &Run, operation: Operation) -> Result<Answer, Halt> {
+        let on_output = |offset, text| {
+            let output = CustomEvent::ToolOutput { tool_call_id: self.call.id.clone(), offset, text };
+            run.options.journal.announce(Progress::Custom(output));
+        };
+        let job = Job { key: self.key, repeat: self.repeat, operation, on_output: &on_output };
+        let outcome = run.options.sandbox.run(job).await?;
+        Ok(Answer { ok: outcome.ok, text: outcome.text, events: Vec::new() })
+    }
+}
+
+pub(crate) fn specs() -> Vec<ToolSpec> {
+    TOOLS.iter().map(|tool| tool.spec()).collect()
+}
+
+pub(crate) fn only_reads(call: &ToolCall) -> bool {
+    find(call).is_some_and(|tool| tool.only_reads())
+}
+
+pub(crate) async fn call(run: &Run, call: Call) -> Result<Answer, Halt> {
+    match find(&call.call) {
+        Some(tool) => tool.call(run, call).await,
+        None => {
+            let names = TOOLS.iter().map(|tool| tool.name()).collect::<Vec<_>>().join(", ");
+            Ok(Answer::error(format!("There is no tool of that name. The tools are: {names}.")))
+        }
+    }
+}
+
+fn find(call: &ToolCall) -> Option<&'static dyn AnyTool> {
+    TOOLS.iter().copied().find(|tool| tool.name() == call.name)
+}
+
+/// A [`Tool`] with its type erased, so that all fit in one list.
+trait AnyTool: Sync {
+    fn name(&self) -> &'static str;
+    fn only_reads(&self) -> bool;
+    fn spec(&self) -> ToolSpec;
+    fn call<'a>(&self, run: &'a Run, call: Call) -> BoxFuture<'a, Result<Answer, Halt>>;
+}
+
+struct Of<T>(std::marker::PhantomData<fn() -> T>);
+
+impl<T> Of<T> {
+    const TOOL: Self = Self(std::marker::PhantomData);
+}
+
+impl<T: Tool> AnyTool for Of<T> {
+    fn name(&self) -> &'static str {
+        T::NAME
+    }
+
+    fn only_reads(&self) -> bool {
+        T::ONLY_READS
+    }
+
+    fn spec(&self) -> ToolSpec {
+        let mut properties = T::properties();
+        properties["description"] = json!({"type": "string", "description": "A few words on why, shown to the user."});
+        let parameters = json!({"type": "object", "properties": properties, "required": T::REQUIRED});
+        ToolSpec { name: T::NAME.into(), description: T::DESCRIPTION.into(), parameters }
+    }
+
+    fn call<'a>(&self, run: &'a Run, mut call: Call) -> BoxFuture<'a, Result<Answer, Halt>> {
+        let args = serde_path_to_error::deserialize::<_, T>(Value::Object(std::mem::take(&mut call.call.args)));
+        Box::pin(async move {
+            match args {
+                Ok(args) => args.run(run, &call).await,
+                Err(cause) => {
+                    let cause: String = cause.to_string().chars().take(300).collect();
+                    Ok(Answer::error(format!("The arguments do not fit {} ({cause}). Call it again.", T::NAME)))
+                }
+            }
+        })
+    }
+}
