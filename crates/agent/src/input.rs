@@ -21,7 +21,8 @@ const MAX_ID_BYTES: usize = 256;
 const MAX_TITLE_CHARS: usize = 500;
 /// Arguments that come as text are parsed here, past the limit on a request's nesting.
 const MAX_ARGUMENT_DEPTH: usize = 32;
-const REMOVE_ALL: &str = "__remove_all__";
+/// As the id of a removal, it stands for every message.
+pub const REMOVE_ALL: &str = "__remove_all__";
 /// Keys that follow from the files or a pause. Clients send them back when they echo a state.
 const DERIVED: [&str; 4] = ["uploaded_files", "snapshot", "file_changes", "__interrupt__"];
 

@@ -40,23 +40,39 @@ pub enum Event {
     /// A run's input, or a change of state.
     Written(Update),
     /// The model that is asked from here on, and the hash of the stored prompt and tool list.
-    Setup { model: String, briefing: String },
+    Setup {
+        model: String,
+        briefing: String,
+    },
     /// Text for the model alone.
-    Note { topic: String, text: Arc<str> },
-    Reply { message: Arc<Message>, native: Arc<Native> },
+    Note {
+        topic: String,
+        text: Arc<str>,
+    },
+    Reply {
+        message: Arc<Message>,
+        native: Arc<Native>,
+    },
     /// A reply may have been partly streamed, and will not be finished.
     Abandoned,
     /// This entry's id is the key under which the call runs once.
-    ToolStarted { call_id: String },
+    ToolStarted {
+        call_id: String,
+    },
     ToolResult(Arc<Message>),
     /// Without an interrupt it is a breakpoint, which the next run passes.
-    Paused { interrupt: Option<Interrupt> },
+    Paused {
+        interrupt: Option<Interrupt>,
+    },
     /// The answers to a pause, by call id.
     Decided(Vec<(String, Decision)>),
     /// A person ended the turn where it stood.
     Dismissed,
     /// The thread's files as they now are, with the changes that clients are shown.
-    Files { snapshot: Option<SnapshotId>, changes: Vec<FileChange> },
+    Files {
+        snapshot: Option<SnapshotId>,
+        changes: Vec<FileChange>,
+    },
     /// Files that the model handed back.
     Presented(Vec<String>),
 }

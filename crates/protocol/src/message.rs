@@ -176,5 +176,10 @@ pub enum Delta {
     Text(String),
     Reasoning(String),
     /// Only a call's first piece has its `id` (Brocket's key) and `name`.
-    Call { index: u32, id: Option<String>, name: Option<String>, args: String },
+    Call {
+        index: u32,
+        id: Option<String>,
+        name: Option<String>,
+        args: String,
+    },
 }

@@ -217,6 +217,15 @@ pub struct Steer {
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum CustomEvent {
     /// More of what a command has printed. `offset` counts bytes; at 0 the output starts over.
-    ToolOutput { tool_call_id: String, offset: u64, text: String },
-    LlmRetry { attempt: u32, max_attempts: u32, wait_ms: u64, reason: String },
+    ToolOutput {
+        tool_call_id: String,
+        offset: u64,
+        text: String,
+    },
+    LlmRetry {
+        attempt: u32,
+        max_attempts: u32,
+        wait_ms: u64,
+        reason: String,
+    },
 }

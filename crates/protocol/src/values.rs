@@ -77,10 +77,16 @@ pub struct ReviewConfig {
 #[serde(tag = "type", rename_all = "lowercase")]
 pub enum Decision {
     Approve,
-    Edit { edited_action: EditedAction },
-    Reject { message: Option<String> },
+    Edit {
+        edited_action: EditedAction,
+    },
+    Reject {
+        message: Option<String>,
+    },
     /// Answers in the tool's place.
-    Respond { message: String },
+    Respond {
+        message: String,
+    },
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]

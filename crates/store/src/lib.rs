@@ -5,6 +5,8 @@
 
 mod db;
 mod error;
+pub mod gateway;
+pub mod runtime;
 
 pub use db::Db;
 pub use error::StoreError;

@@ -116,7 +116,8 @@ macro_rules! to_arg {
         }
     )+};
 }
-to_arg!(Int, |value| i64::from(*value), i64, u32, bool);
+to_arg!(Int, |value| *value, i64);
+to_arg!(Int, |value| i64::from(*value), u32, bool);
 to_arg!(Int, |time| time.micros(), Timestamp);
 to_arg!(Int, |span| i64::try_from(span.as_micros()).unwrap_or(i64::MAX).min(1 << 60), std::time::Duration);
 // Postgres cannot hold NUL in text.

@@ -26,7 +26,8 @@ impl Store {
 
     /// What waits after a position, oldest first.
     pub async fn inbox(&self, thread: &ThreadId, after: i64) -> Result<Vec<(i64, Update)>> {
-        let select = sql!("SELECT position, content FROM inbox WHERE thread_id = $1 AND position > $2 ORDER BY position");
+        let select =
+            sql!("SELECT position, content FROM inbox WHERE thread_id = $1 AND position > $2 ORDER BY position");
         let select = select.bind(thread).bind(after);
         self.all(select, |row| Ok((row.get("position")?, row.get::<Json<_>>("content")?.0))).await
     }

@@ -83,6 +83,12 @@ pub enum Appended {
 }
 
 impl Store {
+    /// A cheap look, which saves an idle worker from writing.
+    pub async fn has_due_runs(&self) -> Result<bool> {
+        let select = sql!("SELECT 1 FROM runs WHERE status IN ('pending', 'running') AND free_at <=" now "LIMIT 1");
+        Ok(!self.0.rows(select).await?.is_empty())
+    }
+
     /// Takes runs that are due, and those whose lease has run out: recovery is the ordinary claim.
     pub async fn claim(&self, worker: &Worker, limit: u32) -> Result<Vec<RunRow>> {
         let claim = sql!(
@@ -102,9 +108,8 @@ impl Store {
 
     /// Completes a claimed run with its request and its thread's head. `None` if it has been deleted.
     pub async fn open_claim(&self, run: &RunRow) -> Result<Option<Claim>> {
-        let select = sql!(
-            "SELECT request, head, last_position FROM run_requests, threads WHERE run_id = $1 AND thread_id = $2"
-        );
+        let select =
+            sql!("SELECT request, head, last_position FROM run_requests, threads WHERE run_id = $1 AND thread_id = $2");
         self.one(select.bind(run.id).bind(&run.thread), |row| {
             let (request, head) = (row.get::<Json<_>>("request")?.0, row.maybe("head")?);
             Ok(Claim { run: run.clone(), request, head, last_position: row.get("last_position")? })
@@ -188,7 +193,13 @@ impl Store {
 
     /// Removes a run and its entries, and makes `head`, a new entry, the thread's head. Does nothing
     /// if the lease has lapsed.
-    pub async fn roll_back(&self, lease: &Lease, head: &Entry, title: Option<&str>, status: ThreadStatus) -> Result<()> {
+    pub async fn roll_back(
+        &self,
+        lease: &Lease,
+        head: &Entry,
+        title: Option<&str>,
+        status: ThreadStatus,
+    ) -> Result<()> {
         let run = sql!("DELETE FROM runs WHERE run_id = $1 AND epoch = $2 AND status = 'running' RETURNING run_id");
         let remove = sql!("DELETE FROM entries WHERE thread_id = $1 AND position > $2 AND run_id = $3");
         let thread = sql!(

@@ -162,7 +162,8 @@ impl Store {
 
     /// Removes the record of a run that has ended, and says whether there was one. Its entries stay.
     pub async fn delete_run(&self, id: RunId) -> Result<bool> {
-        let delete = sql!("DELETE FROM runs WHERE run_id = $1 AND status NOT IN ('pending', 'running') RETURNING run_id");
+        let delete =
+            sql!("DELETE FROM runs WHERE run_id = $1 AND status NOT IN ('pending', 'running') RETURNING run_id");
         Ok(!self.change(delete.bind(id), |_| Ok(())).await?.is_empty())
     }
 }

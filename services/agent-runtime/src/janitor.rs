@@ -1,0 +1,37 @@
+//! Removes what has expired. Every replica does it, and none minds if another was first.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::error::{Error, Result};
+use crate::{App, threads};
+
+const THREADS_A_READ: u32 = 100;
+
+pub(crate) async fn sweep_for_ever(app: Arc<App>) {
+    let pause = app.settings.event_retention().clamp(Duration::from_secs(1), Duration::from_secs(15));
+    loop {
+        tokio::time::sleep(pause).await;
+        if let Err(error) = sweep(&app).await {
+            tracing::warn!(%error, "cannot remove what has expired");
+        }
+    }
+}
+
+async fn sweep(app: &App) -> Result<()> {
+    app.store.expire_events(app.settings.event_retention()).await?;
+    app.store.expire_items().await?;
+    loop {
+        let expired = app.store.expired_threads(THREADS_A_READ).await?;
+        let mut failure = None;
+        for thread in &expired {
+            match threads::delete(app, thread).await {
+                Ok(()) | Err(Error::NoThread(_)) => {}
+                Err(error) => failure = Some(error),
+            }
+        }
+        if failure.is_some() || expired.len() < THREADS_A_READ as usize {
+            return failure.map_or(Ok(()), Err);
+        }
+    }
+}

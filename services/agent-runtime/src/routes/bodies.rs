@@ -1,0 +1,87 @@
+//! Replies that are written as they are sent.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::body::Body;
+use axum::http::header;
+use axum::response::{IntoResponse, Response};
+use brocket_protocol::run::CancelAction;
+use brocket_store::runtime::RunRow;
+use bytes::Bytes;
+use futures_util::{Stream, StreamExt, stream};
+
+use crate::error::Result;
+use crate::{App, runs};
+
+/// Clients take three missed heartbeats for a dead connection.
+const HEARTBEAT: Duration = Duration::from_secs(5);
+
+/// A JSON array that is never whole in memory.
+pub(super) fn json_array(items: impl Iterator<Item = Vec<u8>> + Send + 'static) -> Response {
+    let items =
+        items.enumerate().flat_map(|(index, item)| (index > 0).then(|| b",".to_vec()).into_iter().chain([item]));
+    let pieces = [b"[".to_vec()].into_iter().chain(items).chain([b"]".to_vec()]);
+    let body = Body::from_stream(stream::iter(pieces.map(Ok::<_, Infallible>)));
+    ([(header::CONTENT_TYPE, "application/json")], body).into_response()
+}
+
+/// Sends `filler` whenever `pieces` is silent. A failure or a shutdown cuts the connection, which
+/// makes clients reconnect; a clean close would look like the end.
+pub(super) fn kept_alive(
+    app: &App,
+    pieces: impl Stream<Item = Result<Bytes>> + Send + 'static,
+    filler: &'static str,
+    mut cancel: CancelOnDrop,
+) -> Body {
+    let stopping = app.stopping.clone();
+    Body::from_stream(async_stream::stream! {
+        let mut pieces = std::pin::pin!(pieces);
+        let cut = loop {
+            let piece = tokio::select! {
+                biased;
+                () = stopping.cancelled() => break Some("the server is shutting down".to_owned()),
+                piece = pieces.next() => piece,
+                () = tokio::time::sleep(HEARTBEAT) => Some(Ok(Bytes::from_static(filler.as_bytes()))),
+            };
+            match piece {
+                Some(Ok(piece)) => yield Ok(piece),
+                Some(Err(error)) => {
+                    tracing::warn!(%error, "cannot go on with a reply");
+                    break Some(error.to_string());
+                }
+                None => break None,
+            }
+        };
+        cancel.disarm();
+        if let Some(cause) = cut {
+            yield Err(std::io::Error::other(cause));
+        }
+    })
+}
+
+/// Cancels a run when its client goes away.
+pub(super) struct CancelOnDrop(Option<(Arc<App>, RunRow)>);
+
+impl CancelOnDrop {
+    pub(super) fn new(app: &Arc<App>, run: &RunRow, armed: bool) -> Self {
+        Self(armed.then(|| (app.clone(), run.clone())))
+    }
+
+    fn disarm(&mut self) {
+        self.0 = None;
+    }
+}
+
+impl Drop for CancelOnDrop {
+    fn drop(&mut self) {
+        if let Some((app, run)) = self.0.take().filter(|(app, _)| !app.stopping.is_cancelled()) {
+            tokio::spawn(async move {
+                if let Err(error) = runs::cancel(&app, &run.thread, Some(run.id), CancelAction::Interrupt).await {
+                    tracing::warn!(run_id = %run.id, %error, "cannot cancel a run whose client has left");
+                }
+            });
+        }
+    }
+}

@@ -1,0 +1,39 @@
+//! What the gateway asks about threads, on behalf of a user whom it has identified.
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::extract::State;
+use axum::http::StatusCode;
+use axum::routing::{get, post};
+use brocket_protocol::id::{ThreadId, UserId};
+use brocket_protocol::thread::{Branch, CreateBranch};
+use brocket_service::{Json, Path};
+
+use super::Shared;
+use crate::error::Result;
+use crate::{App, threads};
+
+type ThreadPath = Path<(UserId, ThreadId)>;
+
+pub(super) fn routes() -> Router<Arc<App>> {
+    Router::new()
+        .route("/internal/runtime/users/{user_id}/threads/{thread_id}", get(check_owner).delete(delete))
+        .route("/internal/runtime/users/{user_id}/threads/{thread_id}/branches", post(branch))
+}
+
+async fn check_owner(State(app): Shared, Path((user, id)): ThreadPath) -> Result<StatusCode> {
+    threads::find(&app, user, &id).await.map(|_| StatusCode::NO_CONTENT)
+}
+
+async fn delete(State(app): Shared, Path((user, id)): ThreadPath) -> Result<StatusCode> {
+    threads::delete(&app, &threads::find(&app, user, &id).await?).await.map(|()| StatusCode::NO_CONTENT)
+}
+
+async fn branch(
+    State(app): Shared,
+    Path((user, id)): ThreadPath,
+    Json(branch): Json<CreateBranch>,
+) -> Result<Json<Branch>> {
+    threads::branch(&app, &threads::find(&app, user, &id).await?, branch).await.map(Json)
+}

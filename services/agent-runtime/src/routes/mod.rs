@@ -1,0 +1,37 @@
+//! The HTTP routes, one resource to a file.
+
+mod assistants;
+mod bodies;
+mod internal;
+mod items;
+mod parameters;
+mod runs;
+mod state;
+mod streams;
+mod threads;
+
+use std::sync::Arc;
+
+use axum::Router;
+use brocket_service::{Authenticator, Secret, Service, require_service, require_user};
+use utoipa_axum::router::OpenApiRouter;
+
+use crate::App;
+
+type Routes = OpenApiRouter<Arc<App>>;
+type Shared = axum::extract::State<Arc<App>>;
+
+fn public() -> Routes {
+    let resources = [threads::routes, state::routes, runs::routes, streams::routes, assistants::routes, items::routes];
+    Routes::new().nest("/api/langgraph", resources.into_iter().fold(Routes::new(), |all, routes| all.merge(routes())))
+}
+
+pub(crate) fn router(app: &Arc<App>, auth: Arc<dyn Authenticator>, secret: &Secret) -> Router {
+    let public = Router::from(public()).with_state(app.clone());
+    let internal = internal::routes().with_state(app.clone());
+    require_user(public, auth).merge(require_service(internal, secret, Service::AgentRuntime))
+}
+
+pub fn openapi() -> utoipa::openapi::OpenApi {
+    public().into_openapi()
+}

@@ -1,0 +1,188 @@
+//! What clients do to runs: start, find, wait for, steer, cancel and remove them.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use brocket_agent::{State, input};
+use brocket_protocol::Object;
+use brocket_protocol::id::{EntryId, RunId, ThreadId, UserId};
+use brocket_protocol::policy::ToolPolicy;
+use brocket_protocol::run::{CancelAction, CreateRun, IfNotExists, OnCompletion, Steer};
+use brocket_protocol::thread::{CheckpointRef, CreateThread, IfExists};
+use brocket_store::StoreError;
+use brocket_store::runtime::{NewRun, NewThread, RunRow, Seed, ThreadRow};
+use serde::Deserialize;
+
+use crate::error::{Error, Result};
+use crate::{App, assistants, fault, query, threads, worker};
+
+const MAX_COMMAND_RULES: usize = 1000;
+/// A stateless run's thread stays at least this long, for its listener to read the end.
+const LEAST_STATELESS_LIFE: Duration = Duration::from_secs(5);
+
+/// What Brocket reads of a run's `context`.
+#[derive(Default, Deserialize)]
+pub(crate) struct Context {
+    pub model_name: Option<String>,
+    pub tool_policy: Option<ToolPolicy>,
+}
+
+impl Context {
+    pub(crate) fn of(request: &CreateRun) -> Result<Self> {
+        let configurable = request.config.as_ref().and_then(|config| config.configurable.as_ref());
+        let mut given =
+            [request.context.as_ref(), configurable].into_iter().flatten().filter(|given| !given.is_empty());
+        let context = match (given.next(), given.next()) {
+            (None, _) => Self::default(),
+            (Some(fields), None) => Self::deserialize(fields).map_err(|cause| {
+                Error::Invalid(format!("The run's `model_name` or `tool_policy` is wrong: {cause}."))
+            })?,
+            _ => return Err(Error::BadRequest("Send `context` or `config.configurable`, not both.")),
+        };
+        if context.tool_policy.as_ref().is_some_and(|policy| policy.commands.len() > MAX_COMMAND_RULES) {
+            return Err(Error::Invalid(format!("A `tool_policy` has at most {MAX_COMMAND_RULES} command rules.")));
+        }
+        Ok(context)
+    }
+}
+
+pub(crate) fn named_checkpoint(checkpoint: Option<&CheckpointRef>, id: Option<EntryId>) -> Option<EntryId> {
+    checkpoint.and_then(CheckpointRef::id).or(id)
+}
+
+/// Without a thread, the run gets one of its own.
+pub(crate) async fn create(
+    app: &Arc<App>,
+    owner: UserId,
+    thread: Option<ThreadId>,
+    mut request: CreateRun,
+) -> Result<(RunRow, CreateRun)> {
+    let assistant = assistants::find(&request.assistant_id)?;
+    Context::of(&request)?;
+    let delay = query::span("after_seconds", request.after_seconds.unwrap_or_default(), Duration::from_secs(1))?;
+    if let Some(Err(cause)) = request.webhook.as_ref().map(|url| app.outbound.check(url)) {
+        return Err(Error::Invalid(format!("The `webhook` is refused: {cause}. See `runtime.webhook_allow_hosts`.")));
+    }
+    let thread = thread_for(app, owner, thread, &request).await?;
+    if let Some(checkpoint) = named_checkpoint(request.checkpoint.as_ref(), request.checkpoint_id) {
+        // Some clients name the head on every submit. They mean whatever is the head when the run starts.
+        if app.states.of(&thread).await?.mark().is_some_and(|mark| mark.id == checkpoint) {
+            (request.checkpoint, request.checkpoint_id) = (None, None);
+        } else {
+            app.states.at_checkpoint(&thread.id, checkpoint).await?;
+        }
+    }
+    let mut thread_metadata = thread.metadata.clone();
+    // Clients list threads by the name that they know the assistant by, which may be its alias.
+    let graph =
+        if request.assistant_id.parse::<uuid::Uuid>().is_ok() { &assistant.graph_id } else { &request.assistant_id };
+    thread_metadata.insert("graph_id".into(), graph.as_str().into());
+    thread_metadata.insert("assistant_id".into(), assistant.assistant_id.into());
+
+    let slot = worker::free_slot(app);
+    let worker = slot.as_ref().map(|_| app.worker.identity());
+    let new = NewRun {
+        id: RunId::random(),
+        thread: &thread,
+        thread_metadata: &thread_metadata,
+        request: &request,
+        delay,
+        worker,
+    };
+    let created = app.store.create_run(&new).await.map_err(|error| match error {
+        StoreError::Unmet(0) => Error::NoThread(thread.id.clone()),
+        StoreError::Unmet(_) => Error::Busy,
+        other => other.into(),
+    })?;
+    fault::point("created");
+    announce_cancel(app, &created.displaced);
+    match created.claim.zip(slot) {
+        Some((claim, slot)) => worker::take(app, claim.run.clone(), Some(claim), slot),
+        None => app.hub.queue_changed(),
+    }
+    Ok((created.run, request))
+}
+
+async fn thread_for(app: &App, owner: UserId, id: Option<ThreadId>, request: &CreateRun) -> Result<ThreadRow> {
+    match id {
+        Some(id) if request.if_not_exists == Some(IfNotExists::Create) => {
+            let create =
+                CreateThread { thread_id: Some(id), if_exists: Some(IfExists::DoNothing), ..Default::default() };
+            threads::create(app, owner, create).await
+        }
+        Some(id) => threads::find(app, owner, &id).await,
+        None => {
+            let hidden = request.on_completion != Some(OnCompletion::Keep);
+            let ttl = hidden.then(|| app.settings.event_retention().max(LEAST_STATELESS_LIFE));
+            let (id, metadata, seed) = (ThreadId::random(), Object::new(), Seed::default());
+            Ok(app.store.create_thread(&NewThread { id, owner, metadata, hidden, ttl, seed }).await?)
+        }
+    }
+}
+
+pub(crate) async fn find(app: &App, owner: UserId, thread: &ThreadId, id: RunId) -> Result<(RunRow, CreateRun)> {
+    match app.store.run_with_request(owner, id).await? {
+        Some(found) if found.0.thread == *thread => Ok(found),
+        _ => threads::find(app, owner, thread).await.and(Err(Error::NoRun(id))),
+    }
+}
+
+/// Cancels one run of the thread, or all, and returns those that were active.
+pub(crate) async fn cancel(
+    app: &App,
+    thread: &ThreadId,
+    run: Option<RunId>,
+    action: CancelAction,
+) -> Result<Vec<RunId>> {
+    let cancelled = app.store.cancel_runs(thread, run, action).await?;
+    announce_cancel(app, &cancelled);
+    Ok(cancelled)
+}
+
+fn announce_cancel(app: &App, runs: &[RunId]) {
+    for run in runs {
+        match app.worker.hold(*run) {
+            Some(hold) => hold.cancel.cancel(),
+            None => {
+                app.hub.cancel_asked();
+                app.hub.run_changed(*run);
+            }
+        }
+    }
+}
+
+/// Waits for the run to end. `None` if it is gone: rolled back, or deleted with its thread.
+pub(crate) async fn ended(app: &App, id: RunId) -> Result<Option<RunRow>> {
+    let mut watcher = app.hub.watch(id);
+    loop {
+        if let Some(hold) = app.worker.hold(id) {
+            hold.live.closed().await;
+        }
+        match app.store.run(id).await {
+            Ok(Some(run)) if run.status.is_active() => {}
+            Err(StoreError::Unavailable(_)) => {}
+            other => return Ok(other?),
+        }
+        watcher.changed().await;
+    }
+}
+
+/// The state that a run left, or the thread's if it wrote nothing.
+pub(crate) async fn final_state(app: &App, run: &RunRow) -> Result<Arc<State>> {
+    let thread = threads::find(app, run.owner, &run.thread).await?;
+    match run.head.filter(|head| Some(*head) != thread.head) {
+        Some(head) => app.states.at_entry(&thread.id, head, None).await?.ok_or(Error::NoCheckpoint(head)),
+        None => app.states.of(&thread).await,
+    }
+}
+
+pub(crate) async fn steer(app: &App, run: &RunRow, steer: Steer) -> Result<()> {
+    let update = input::steering(steer.messages).map_err(Error::Invalid)?;
+    let taken = app.store.steer(&run.thread, run.id, &update).await?;
+    taken.then_some(()).ok_or_else(|| Error::Conflict("The run is not running. Send the message as a new run.".into()))
+}
+
+pub(crate) async fn delete(app: &App, run: &RunRow) -> Result<()> {
+    let deleted = app.store.delete_run(run.id).await?;
+    deleted.then_some(()).ok_or_else(|| Error::Conflict("The run has not ended. Cancel it first.".into()))
+}

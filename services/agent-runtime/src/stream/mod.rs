@@ -1,0 +1,11 @@
+//! A run's stream. The worker logs progress once, whatever the modes; each listener follows that log
+//! from any point, in memory or through the database, and renders it for itself.
+
+mod follow;
+mod frames;
+mod live;
+mod render;
+
+pub(crate) use follow::{Listener, follow};
+pub(crate) use frames::EventId;
+pub(crate) use live::{Close, Live};

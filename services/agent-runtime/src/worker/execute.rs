@@ -1,0 +1,156 @@
+//! One attempt at a run: gather what the agent needs, let it drive, and see that the run ends.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::http::Method;
+use brocket_agent::host::{Halt, Journal, Sandbox};
+use brocket_agent::{Draft, Options, Progress, Run, Start, State, drive};
+use brocket_protocol::id::EntryId;
+use brocket_protocol::journal::Event;
+use brocket_protocol::model::RunSettings;
+use brocket_protocol::run::{CancelAction, CreateRun, RunError};
+use brocket_protocol::thread::ThreadStatus;
+use brocket_store::runtime::{Claim, RunRow};
+
+use super::Hold;
+use super::journal::Writer;
+use super::patience::{Absence, DISK_FULL, with_database};
+use super::sandbox::Remote;
+use crate::App;
+use crate::error::Error;
+use crate::runs::{self, Context};
+
+/// A run whose workers die this often without finishing a step is probably what kills them.
+const MAX_ATTEMPTS_A_STEP: u32 = 10;
+
+pub(super) async fn execute(app: &Arc<App>, hold: &Arc<Hold>, run: RunRow, claim: Option<Claim>) {
+    let writer = Writer { app: app.clone(), hold: hold.clone(), base: None };
+    writer.announce(Progress::Started { attempt: run.epoch });
+    let mut result = tokio::select! {
+        result = attempt(&writer, &run, claim) => result,
+        never = writer.flush_for_ever() => match never {},
+    };
+    if let Err(Halt::Failed(cause)) = result.clone() {
+        tracing::error!(error = cause.message, "the run failed, and its last step is not stored");
+        loop {
+            result = writer.give_up(cause.clone()).await;
+            if !matches!(&result, Err(Halt::Failed(error)) if error.error == DISK_FULL) {
+                break;
+            }
+            tokio::time::sleep(Duration::from_millis(500)).await;
+        }
+    }
+    if result == Err(Halt::Lost) {
+        result = roll_back_if_asked(&writer).await;
+    }
+    if let Err(Halt::Failed(error)) = result {
+        tracing::error!(error = error.message, "cannot end the run; it goes back to the queue");
+    }
+}
+
+async fn attempt(writer: &Writer, run: &RunRow, claim: Option<Claim>) -> Result<(), Halt> {
+    let (app, hold) = (&writer.app, &writer.hold);
+    if run.attempts > MAX_ATTEMPTS_A_STEP {
+        let message = format!("The server stopped {MAX_ATTEMPTS_A_STEP} times in one step of this run. See its log.");
+        return Err(RunError::new("CrashLoop", message).into());
+    }
+    let Claim { request, head, last_position, .. } = match claim {
+        Some(claim) => claim,
+        None => with_database(|| app.store.open_claim(run)).await?.ok_or(Halt::Lost)?,
+    };
+    let mut state = load(|| app.states.at_head(&run.thread, head)).await?;
+    // A run that has written is at the head, wherever it started.
+    let earlier = runs::named_checkpoint(request.checkpoint.as_ref(), request.checkpoint_id)
+        .filter(|id| run.head.is_none() && state.mark().is_none_or(|mark| mark.id != *id));
+    if let Some(checkpoint) = earlier {
+        state = load(|| app.states.at_checkpoint(&run.thread, checkpoint)).await?;
+    }
+    let context = Context::of(&request).map_err(|cause| RunError::new("InvalidInput", cause))?;
+    let writer = Writer { base: head, ..writer.clone() };
+    let options = Options {
+        id: run.id,
+        settings: settings(&writer, context.model_name.as_deref(), standing_model(&request, &state)).await,
+        tool_policy: context.tool_policy.unwrap_or_default(),
+        max_model_calls: app.settings.max_model_calls.get(),
+        max_steps: request.config.as_ref().and_then(|config| config.recursion_limit),
+        interrupt_before: request.interrupt_before.clone(),
+        interrupt_after: request.interrupt_after.clone(),
+        cancel: hold.cancel.clone(),
+        models: app.models.clone(),
+        sandbox: Arc::new(Remote(writer.clone())),
+        journal: Arc::new(writer),
+    };
+    let mut agent = Run::new(options, Arc::unwrap_or_clone(state), last_position);
+    drive(&mut agent, Start { request: &request, rewind: earlier.is_some() }).await?;
+    app.states.keep(&run.thread, Arc::new(agent.into_state()));
+    if request.webhook.is_some() {
+        app.hub.local.webhooks.notify_one();
+    }
+    Ok(())
+}
+
+/// A run that names no model and only carries a turn on keeps that turn's.
+fn standing_model<'a>(request: &CreateRun, state: &'a State) -> Option<&'a str> {
+    state.model().filter(|_| request.input.is_none())
+}
+
+async fn settings(writer: &Writer, named: Option<&str>, standing: Option<&str>) -> Result<RunSettings, Halt> {
+    let named = named.filter(|name| !name.is_empty());
+    match fetch_settings(writer, named.or(standing)).await {
+        Err(Halt::Failed(error)) if error.error == "ModelError" && named.is_none() && standing.is_some() => {
+            fetch_settings(writer, None).await
+        }
+        settled => settled,
+    }
+}
+
+async fn fetch_settings(writer: &Writer, model: Option<&str>) -> Result<RunSettings, Halt> {
+    let query = url::form_urlencoded::Serializer::new(String::new())
+        .extend_pairs(model.map(|name| ("model_name", name)))
+        .finish();
+    let (route, mut absence) = (format!("/internal/run-settings?{query}"), Absence::default());
+    loop {
+        match writer.app.gateway.call::<(), _>(Method::GET, &route, None).await {
+            Ok(settings) => return Ok(settings),
+            Err(error) => absence.bear(error, "ModelError", &writer.hold.cancel).await?,
+        }
+    }
+}
+
+async fn load<F>(mut state: impl FnMut() -> F) -> Result<Arc<State>, Halt>
+where
+    F: Future<Output = Result<Arc<State>, Error>>,
+{
+    let loaded = with_database(|| {
+        let state = state();
+        async {
+            match state.await {
+                Err(Error::Store(cause)) => Err(cause),
+                other => Ok(other),
+            }
+        }
+    });
+    loaded.await?.map_err(|cause| RunError::new("InvalidInput", cause).into())
+}
+
+/// The store refuses to end a run that is to be rolled back, so that the wish cannot be missed.
+async fn roll_back_if_asked(writer: &Writer) -> Result<(), Halt> {
+    let (app, lease) = (&writer.app, &writer.hold.lease);
+    let run = with_database(|| app.store.run(lease.run)).await?;
+    let Some(run) = run.filter(|run| run.epoch == lease.epoch && run.cancel == Some(CancelAction::Rollback)) else {
+        return Ok(());
+    };
+    let Some(claim) = with_database(|| app.store.open_claim(&run)).await? else { return Ok(()) };
+    let base: Option<EntryId> = if run.head.is_some() { run.base } else { claim.head };
+    let state = load(|| app.states.at_head(&run.thread, base)).await?;
+    // If this fails, the entry below has the next run do it.
+    if Remote(writer.clone()).restore(state.other_values().snapshot.as_ref()).await == Err(Halt::Lost) {
+        return Ok(());
+    }
+    let mut draft = Draft::new(Arc::unwrap_or_clone(state), claim.last_position, None);
+    draft.push(Event::Rewound);
+    let (state, entries) = draft.into_parts();
+    let status = if state.is_paused() { ThreadStatus::Interrupted } else { ThreadStatus::Idle };
+    with_database(|| app.store.roll_back(lease, &entries[0], state.other_values().title.as_deref(), status)).await
+}

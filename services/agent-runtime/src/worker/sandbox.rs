@@ -1,0 +1,135 @@
+//! A run's calls to the sandbox manager, carried across that service's restarts.
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use axum::body::Body;
+use axum::http::Method;
+use brocket_agent::host::{Halt, Job, Sandbox};
+use brocket_protocol::id::SnapshotId;
+use brocket_protocol::sandbox::{JobEvent, JobOutcome, JobRequest, RestoreRequest, Snapshot, SnapshotRequest};
+use brocket_service::{CallError, Service};
+use futures_util::{StreamExt, TryStreamExt};
+use serde::Serialize;
+use serde::de::{DeserializeOwned, IgnoredAny};
+use tokio_util::codec::{FramedRead, LinesCodec};
+use tokio_util::io::StreamReader;
+use tokio_util::sync::CancellationToken;
+
+use super::journal::Writer;
+use super::patience::Absence;
+use crate::fault;
+use crate::threads::files_route;
+
+const FAILURE: &str = "SandboxError";
+/// How long a cancel waits for the manager. A job that it cannot reach ends at its own time limit.
+const KILL_LIMIT: Duration = Duration::from_secs(10);
+
+pub(super) struct Remote(pub Writer);
+
+impl Remote {
+    fn route(&self, rest: &str) -> String {
+        files_route(&self.0.hold.lease.thread, rest)
+    }
+
+    /// For calls that can be repeated.
+    async fn call<B: Serialize + Sync, R: DeserializeOwned>(
+        &self,
+        (method, route): (Method, &str),
+        body: Option<&B>,
+        cancel: &CancellationToken,
+    ) -> Result<R, Halt> {
+        let mut absence = Absence::default();
+        loop {
+            self.0.confirm().await?;
+            let error = match self.0.app.sandboxes.call(method.clone(), route, body).await {
+                Ok(reply) => return Ok(reply),
+                Err(error) => error,
+            };
+            absence.bear(error, FAILURE, cancel).await?;
+        }
+    }
+
+    async fn kill(&self, route: &str) -> bool {
+        let never = CancellationToken::new();
+        let kill = self.call::<(), IgnoredAny>((Method::DELETE, route), None, &never);
+        matches!(tokio::time::timeout(KILL_LIMIT, kill).await, Ok(Ok(_)))
+    }
+
+    /// Reads a job's stream to its outcome. `None` if the stream is cut first.
+    async fn watch(
+        &self,
+        (route, body): (&str, Body),
+        offset: &mut u64,
+        on_output: &(dyn Fn(u64, String) + Sync),
+    ) -> Result<Option<JobOutcome>, Halt> {
+        let bytes = StreamReader::new(body.into_data_stream().map_err(std::io::Error::other));
+        let (mut lines, mut killed) = (FramedRead::new(bytes, LinesCodec::new()), false);
+        loop {
+            tokio::select! {
+                // The stream goes on after the kill, and ends with what the command had printed.
+                () = self.0.hold.cancel.cancelled(), if !killed => {
+                    killed = self.kill(route).await;
+                    if !killed {
+                        return Err(Halt::Cancelled);
+                    }
+                }
+                line = lines.next() => match line.and_then(|line| serde_json::from_str(&line.ok()?).ok()) {
+                    None => return Ok(None),
+                    Some(JobEvent::Done(outcome)) => return Ok(Some(outcome)),
+                    Some(JobEvent::Output(text)) => on_output(std::mem::replace(offset, *offset + text.len() as u64), text),
+                },
+            }
+        }
+    }
+}
+
+#[async_trait]
+impl Sandbox for Remote {
+    async fn run(&self, job: Job<'_>) -> Result<JobOutcome, Halt> {
+        let (route, cancel) = (self.route(&format!("/jobs/{}", job.key)), &self.0.hold.cancel);
+        let mut request = JobRequest { operation: job.operation, offset: 0, repeat: job.repeat };
+        let mut absence = Absence::default();
+        while !cancel.is_cancelled() {
+            self.0.confirm().await?;
+            let opened = self.0.app.sandboxes.open(Method::PUT, &route, Some(&request)).await;
+            request.repeat = true;
+            let error = match opened {
+                Ok(body) => match self.watch((&route, body), &mut request.offset, job.on_output).await? {
+                    Some(outcome) => {
+                        fault::point("tool-done");
+                        return Ok(outcome);
+                    }
+                    None => {
+                        absence = Absence::default();
+                        CallError::Unreachable { service: Service::SandboxManager, cause: "it hung up".into() }
+                    }
+                },
+                // The model can do something about a job that is too large or malformed.
+                Err(CallError::Refused(refusal)) if refusal.status.is_client_error() => {
+                    return Ok(JobOutcome { ok: false, text: refusal.detail });
+                }
+                Err(error) => error,
+            };
+            match absence.bear(error, FAILURE, cancel).await {
+                Ok(()) | Err(Halt::Cancelled) => {}
+                Err(halt) => return Err(halt),
+            }
+        }
+        if request.repeat {
+            self.kill(&route).await;
+        }
+        Err(Halt::Cancelled)
+    }
+
+    async fn snapshot(&self, since: Option<&SnapshotId>) -> Result<Snapshot, Halt> {
+        let request = SnapshotRequest { since: since.cloned() };
+        self.call((Method::POST, &self.route("/snapshots")), Some(&request), &self.0.hold.cancel).await
+    }
+
+    async fn restore(&self, snapshot: Option<&SnapshotId>) -> Result<(), Halt> {
+        let request = RestoreRequest { snapshot: snapshot.cloned() };
+        let route = self.route("/restore");
+        self.call::<_, IgnoredAny>((Method::POST, &route), Some(&request), &self.0.hold.cancel).await.map(drop)
+    }
+}
