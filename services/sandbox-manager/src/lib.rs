@@ -1,0 +1,109 @@
+//! The sandbox manager. It owns sandboxes, the jobs that run in them, and each thread's files with
+//! their snapshots. Only the other services call it.
+//!
+//! It knows no user, run or database: whoever calls has already checked whose the thread is.
+
+mod disk;
+mod doctor;
+mod error;
+mod files;
+mod housekeeping;
+mod jobs;
+mod lifecycle;
+mod python;
+mod routes;
+mod sandbox;
+mod settings;
+mod snapshots;
+mod threads;
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use axum::Router;
+use brocket_service::{Secret, Service, require_service};
+use tokio::sync::Notify;
+use tokio_util::sync::CancellationToken;
+
+use self::disk::Disk;
+pub use self::doctor::{Check, Health, doctor};
+use self::error::Error;
+pub use self::python::{InstallError, Installed, install_python};
+pub use self::settings::{Backend, Settings};
+
+pub struct Parts {
+    pub settings: Settings,
+    /// The manager keeps to the folder `sandbox` in it, and is the only manager there.
+    pub data_dir: PathBuf,
+    pub secret: Secret,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    #[error("{0}")]
+    Setting(String),
+    #[error("Cannot keep thread files in {}: {source}. Check --data-dir.", path.display())]
+    DataFolder { path: PathBuf, source: io::Error },
+}
+
+pub struct Manager {
+    shared: Arc<Shared>,
+    router: Router,
+}
+
+/// Starts no sandbox and downloads nothing. A machine that cannot confine commands fails those, not this.
+pub async fn start(parts: Parts) -> Result<Manager, StartError> {
+    let shared = Shared::open(parts.settings, &parts.data_dir)?;
+    tokio::spawn(housekeeping::run(shared.clone()));
+    let router = require_service(routes::router(shared.clone()), &parts.secret, Service::SandboxManager);
+    Ok(Manager { shared, router })
+}
+
+impl Manager {
+    /// Every route needs a service token.
+    pub fn router(&self) -> Router {
+        self.router.clone()
+    }
+
+    /// Ends the sandboxes that this manager started, for a process that will have no successor.
+    pub async fn end_sandboxes(&self) {
+        sandbox::stop_all(&self.shared).await;
+    }
+
+    /// Cuts the job streams. Sandboxes and their commands go on, for the next manager to adopt.
+    pub async fn shutdown(&self) {
+        self.shared.stopping.cancel();
+    }
+}
+
+struct Shared {
+    settings: Settings,
+    disk: Arc<Disk>,
+    threads: threads::Threads,
+    sandboxes: sandbox::Sandboxes,
+    snapshots: snapshots::Store,
+    deletions: Notify,
+    stopping: CancellationToken,
+}
+
+impl Shared {
+    fn open(settings: Settings, data_dir: &Path) -> Result<Arc<Self>, StartError> {
+        settings.check().map_err(StartError::Setting)?;
+        let unusable = |source| StartError::DataFolder { path: data_dir.to_owned(), source };
+        let owner = rustix::process::geteuid().is_root().then_some(settings.host_uid);
+        let disk = Arc::new(Disk::open(data_dir, owner).map_err(unusable)?);
+        let snapshots = snapshots::Store::open(disk.clone(), settings.max_snapshot_file_mb << 20).map_err(unusable)?;
+        let (threads, sandboxes, deletions, stopping) = Default::default();
+        Ok(Arc::new(Self { settings, disk, threads, sandboxes, snapshots, deletions, stopping }))
+    }
+}
+
+/// Runs work that waits on the disk. It is finished even if the request is dropped.
+async fn blocking<T: Send + 'static>(
+    shared: &Arc<Shared>,
+    work: impl FnOnce(&Arc<Shared>) -> Result<T, Error> + Send + 'static,
+) -> Result<T, Error> {
+    let shared = shared.clone();
+    tokio::task::spawn_blocking(move || work(&shared)).await.map_err(io::Error::from)?
+}

@@ -1,0 +1,61 @@
+//! Why a request fails, and the status that says so.
+
+use std::io::{self, ErrorKind};
+
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
+use brocket_protocol::id::SnapshotId;
+use brocket_service::ApiError;
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Error {
+    #[error("There is no file {0}.")]
+    NoSuchFile(String),
+    #[error("The thread has no snapshot {0}.")]
+    NoSuchSnapshot(SnapshotId),
+    #[error("{0} is not a path in /mnt/user-data/workspace, uploads or outputs.")]
+    OutsideFolders(String),
+    #[error("{0} is a link that leads out of the thread's folders, or a file that may not be read.")]
+    Forbidden(String),
+    #[error("The upload was cut short, and nothing of it was kept: {0}.")]
+    UploadCut(String),
+    #[error("A thread cannot be forked into itself.")]
+    ForkOfItself,
+    /// Holds the cause and the remedy.
+    #[error("{0}")]
+    NoConfinement(String),
+    #[error("The server's disk is full. Free some space, for instance by deleting threads, and try again.")]
+    DiskFull,
+    #[error(transparent)]
+    Io(io::Error),
+}
+
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
+        match error.kind() {
+            ErrorKind::StorageFull | ErrorKind::QuotaExceeded => Self::DiskFull,
+            _ => Self::Io(error),
+        }
+    }
+}
+
+impl IntoResponse for Error {
+    fn into_response(self) -> Response {
+        let status = match self {
+            Self::NoSuchFile(_) | Self::NoSuchSnapshot(_) => StatusCode::NOT_FOUND,
+            Self::OutsideFolders(_) | Self::UploadCut(_) | Self::ForkOfItself => StatusCode::BAD_REQUEST,
+            Self::Forbidden(_) => StatusCode::FORBIDDEN,
+            Self::DiskFull => StatusCode::INSUFFICIENT_STORAGE,
+            Self::NoConfinement(_) | Self::Io(_) => return ApiError::internal(self).into_response(),
+        };
+        ApiError::new(status, self.to_string()).into_response()
+    }
+}
+
+/// Turns a missing file into `None`.
+pub(crate) fn if_found<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        other => other.map(Some),
+    }
+}

@@ -1,0 +1,31 @@
+use axum::extract::State;
+use axum::http::HeaderMap;
+use axum::response::Response;
+use brocket_protocol::id::{SnapshotId, ThreadId};
+use brocket_service::{Path, Query};
+use serde::Deserialize;
+
+use super::App;
+use crate::blocking;
+use crate::error::Error;
+use crate::files::ThreadPath;
+use crate::files::download::Download;
+
+#[derive(Deserialize)]
+pub(super) struct Moment {
+    snapshot: Option<SnapshotId>,
+}
+
+pub(super) async fn download(
+    State(shared): App,
+    Path((id, path)): Path<(ThreadId, String)>,
+    Query(moment): Query<Moment>,
+    headers: HeaderMap,
+) -> Result<Response, Error> {
+    let path = ThreadPath::parse(&path)?;
+    let download = blocking(&shared, move |shared| match moment.snapshot {
+        Some(snapshot) => shared.snapshots.download(&id, &snapshot, &path),
+        None => Download::current(&shared.disk, &id, &path),
+    });
+    download.await?.respond(&headers)
+}

@@ -1,0 +1,229 @@
+//! The process backend: a sandbox is the guest under bubblewrap.
+
+use std::ffi::{OsStr, OsString};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::sync::Arc;
+
+use brocket_guest::wire::Config;
+use brocket_protocol::id::ThreadId;
+use brocket_protocol::sandbox::WORKSPACE;
+use cap_std::fs::MetadataExt;
+use parking_lot::Mutex;
+use tokio::process::Command;
+
+use super::{kit, programs};
+use crate::disk::{Disk, LOGS};
+use crate::error::Error;
+use crate::files::permissions::{give_all, grant};
+use crate::files::{Area, MOUNT};
+use crate::{Settings, python};
+
+const KIT: &str = "/opt/brocket";
+const NODE: &str = "/opt/node";
+/// Folders of their own on some systems, and links into `/usr` on most.
+const BESIDE_USR: [&str; 4] = ["/bin", "/sbin", "/lib", "/lib64"];
+/// The rest of `/etc` describes the host, and may hold the server's configuration.
+const FROM_ETC: [&str; 6] =
+    ["/etc/alternatives", "/etc/fonts", "/etc/ld.so.cache", "/etc/matplotlibrc", "/etc/mime.types", "/etc/ssl/certs"];
+
+#[derive(Default)]
+pub(super) struct Bubblewrap {
+    /// Looked for at the first command, and again until it is found.
+    host: Mutex<Option<Arc<Host>>>,
+}
+
+struct Host {
+    bubblewrap: PathBuf,
+    kit: PathBuf,
+    /// The part of the command line that all sandboxes share.
+    system: Arguments,
+}
+
+#[derive(Clone, Default)]
+struct Arguments(Vec<OsString>);
+
+impl Arguments {
+    fn add<const N: usize>(&mut self, words: [&str; N]) {
+        self.0.extend(words.map(OsString::from));
+    }
+
+    fn mount(&mut self, option: &str, source: impl AsRef<OsStr>, target: impl AsRef<OsStr>) {
+        self.0.extend([option.into(), source.as_ref().into(), target.as_ref().into()]);
+    }
+}
+
+impl Bubblewrap {
+    /// The command that starts the thread's sandbox, given a listening socket as its standard input.
+    pub fn command(&self, disk: &Disk, settings: &Settings, id: &ThreadId, config: &Config) -> Result<Command, Error> {
+        let host = self.host(disk, settings)?;
+        let mut arguments = host.system.clone();
+        add_python(&mut arguments, settings);
+        add_thread(&mut arguments, disk, id)?;
+        let config = serde_json::to_string(config).map_err(io::Error::from)?;
+        arguments.add(["--remount-ro", "/", "--chdir", WORKSPACE, &format!("{KIT}/{}", kit::GUEST), "serve", &config]);
+
+        let mut command = Command::new(host.kit.join(kit::GUEST));
+        let user = disk.owner.map_or_else(|| "-".to_owned(), |id| id.to_string());
+        command.args(["launch", &user]).arg(&host.bubblewrap).args(arguments.0).env_clear().stdout(Stdio::null());
+        Ok(command)
+    }
+
+    fn host(&self, disk: &Disk, settings: &Settings) -> Result<Arc<Host>, Error> {
+        let mut known = self.host.lock();
+        if let Some(host) = &*known {
+            return Ok(host.clone());
+        }
+        let bubblewrap = programs::find(&settings.bubblewrap).ok_or_else(|| {
+            unconfined(
+                &format!("bubblewrap ({}) is not installed", settings.bubblewrap.display()),
+                "Install it: `apt install bubblewrap`, `dnf install bubblewrap` or `pacman -S bubblewrap`.",
+            )
+        })?;
+        let kit = kit::install(disk)?;
+        let mut system = Arguments::default();
+        add_system(&mut system, disk, &kit);
+        add_scratch(&mut system, settings, can_size_tmpfs(&bubblewrap));
+        add_node(&mut system);
+        Ok(known.insert(Arc::new(Host { bubblewrap, kit, system })).clone())
+    }
+}
+
+pub(crate) fn can_size_tmpfs(bubblewrap: &Path) -> bool {
+    programs::output_of(bubblewrap, &["--help"]).is_some_and(|help| help.contains("--size"))
+}
+
+fn add_system(arguments: &mut Arguments, disk: &Disk, kit: &Path) {
+    arguments.add(["--unshare-all", "--unshare-user", "--new-session", "--as-pid-1", "--hostname", "sandbox"]);
+    arguments.add(["--uid", kit::USER_ID, "--gid", kit::USER_ID, "--proc", "/proc", "--dev", "/dev"]);
+    // The launcher makes the sources of `--ro-bind` and `--bind` reachable. The system's folders already are.
+    arguments.add(["--ro-bind-try", "/usr", "/usr"]);
+    for folder in BESIDE_USR {
+        match Path::new(folder).read_link() {
+            Ok(target) => arguments.mount("--symlink", target, folder),
+            Err(_) => arguments.add(["--ro-bind-try", folder, folder]),
+        }
+    }
+    for path in FROM_ETC {
+        arguments.add(["--ro-bind-try", path, path]);
+    }
+    for private in private_folders_in_usr(disk) {
+        arguments.0.extend(["--tmpfs".into(), private.clone().into(), "--remount-ro".into(), private.into()]);
+    }
+    arguments.mount("--ro-bind", kit, KIT);
+    for (name, _) in kit::ETC {
+        arguments.mount("--symlink", format!("{KIT}/{name}"), format!("/etc/{name}"));
+    }
+    let path = format!("{}/bin:{NODE}/bin:{}:{KIT}", python::MOUNT, programs::SYSTEM_PATH);
+    let variables = [
+        ("PATH", path.as_str()),
+        ("HOME", "/tmp"),
+        ("USER", "agent"),
+        ("LANG", "C.UTF-8"),
+        ("TERM", "dumb"),
+        ("MPLBACKEND", "Agg"),
+        // Otherwise nothing shows until Python exits, and a timeout loses it all.
+        ("PYTHONUNBUFFERED", "1"),
+        // One thread and one buffer for each of the host's cores could exhaust the limits at `import numpy`.
+        ("OMP_NUM_THREADS", "2"),
+    ];
+    for (name, value) in variables {
+        arguments.add(["--setenv", name, value]);
+    }
+}
+
+/// The data folder and the home, where `/usr` would show them, as in `/usr/local/var/brocket`.
+fn private_folders_in_usr(disk: &Disk) -> Vec<PathBuf> {
+    let home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
+    // Some system accounts have `/usr/sbin` for a home.
+    let home = home.filter(|home| home.components().count() > 3);
+    let data = Some(disk.data_dir.clone()).filter(|data| home.as_ref().is_none_or(|home| !data.starts_with(home)));
+    // Where a folder on the way is closed to others, bubblewrap could not get past it, so that one is covered.
+    let outermost = |folder: PathBuf| {
+        let closed = |it: &&Path| it.metadata().is_ok_and(|it| std::os::unix::fs::MetadataExt::mode(&it) & 1 == 0);
+        folder.ancestors().filter(closed).last().filter(|_| disk.owner.is_some()).unwrap_or(&folder).to_owned()
+    };
+    home.into_iter().chain(data).filter(|folder| folder.starts_with("/usr")).map(outermost).collect()
+}
+
+fn add_scratch(arguments: &mut Arguments, settings: &Settings, can_size: bool) {
+    for folder in ["/tmp", "/dev/shm"] {
+        if can_size {
+            arguments.add(["--size", &(settings.tmp_mb << 20).to_string()]);
+        }
+        arguments.add(["--tmpfs", folder]);
+    }
+    arguments.add(["--remount-ro", "/dev"]);
+}
+
+/// Only the binary and npm: the folder around them can be a home.
+fn add_node(arguments: &mut Arguments) {
+    let Some(node) = programs::node_outside_the_system() else { return };
+    arguments.mount("--ro-bind", &node, format!("{NODE}/bin/node"));
+    if let Some(npm) = node.ancestors().nth(2).map(|it| it.join("lib/node_modules/npm")).filter(|it| it.is_dir()) {
+        arguments.mount("--ro-bind", npm, format!("{NODE}/npm"));
+        for name in ["npm", "npx"] {
+            arguments.mount("--symlink", format!("../npm/bin/{name}-cli.js"), format!("{NODE}/bin/{name}"));
+        }
+    }
+}
+
+fn add_python(arguments: &mut Arguments, settings: &Settings) {
+    let Some(python) = python::Environment::installed(settings) else { return };
+    for (source, target) in python.mounts() {
+        arguments.mount("--ro-bind", source, target);
+    }
+    for (target, link) in python.links() {
+        arguments.mount("--symlink", target, link);
+    }
+    if let Some(libraries) = python.library_path() {
+        arguments.add(["--setenv", "LD_LIBRARY_PATH", &libraries]);
+    }
+}
+
+fn add_thread(arguments: &mut Arguments, disk: &Disk, id: &ThreadId) -> io::Result<()> {
+    let (files, path) = (disk.files(id)?.ok_or(io::ErrorKind::NotFound)?, disk.files_path(id));
+    for name in Area::ALL.map(Area::name).into_iter().chain([LOGS]) {
+        let (found, writable) = (files.symlink_metadata(name)?, name != Area::Uploads.name());
+        grant(&files, name.as_ref(), &found, 0o755)?;
+        // A new folder, or a data folder that was copied or has had another server.
+        if let Some(owner) = disk.owner.filter(|owner| writable && *owner != found.uid()) {
+            give_all(&files, name.as_ref(), owner, 0)?;
+        }
+        arguments.mount(if writable { "--bind" } else { "--ro-bind" }, path.join(name), format!("{MOUNT}/{name}"));
+    }
+    Ok(())
+}
+
+/// Turns what a sandbox printed before it failed to start into the cause and the remedy.
+pub(super) fn explain(stderr: &str) -> Error {
+    let said = stderr.lines().next().unwrap_or("it ended without a word").trim_end_matches('.');
+    let mentions = |words: &[&str]| words.iter().any(|word| stderr.contains(word));
+    let remedy = if mentions(&["mounts as root"]) {
+        "This root user may not make mounts, as in a container. Run Brocket as an ordinary user."
+    } else if mentions(&["namespace", "uid map", "RTM_NEWADDR", "mount proc", "slave"]) {
+        "Allow unprivileged user namespaces: set the sysctl user.max_user_namespaces above 0, and \
+         kernel.unprivileged_userns_clone to 1 where it exists. On Ubuntu 24.04 and later, give bwrap an AppArmor \
+         profile that allows `userns`. A container needs its seccomp, AppArmor and systempaths options unconfined."
+    } else {
+        "`brocket doctor` checks what a sandbox needs."
+    };
+    unconfined(&format!("the sandbox did not start ({said})"), remedy)
+}
+
+pub(super) fn explain_spawn(error: io::Error) -> Error {
+    match error.kind() {
+        io::ErrorKind::PermissionDenied => unconfined(
+            "programs in the data folder may not be run",
+            "Move the data folder to a file system that is not mounted noexec.",
+        ),
+        _ => error.into(),
+    }
+}
+
+fn unconfined(cause: &str, remedy: &str) -> Error {
+    Error::NoConfinement(format!(
+        "Nothing was run, because Brocket cannot confine it on this server: {cause}. {remedy}"
+    ))
+}

@@ -1,0 +1,50 @@
+//! What the manager remembers of each thread that is in use. All of it can be read again from disk,
+//! and its lock puts one thread's requests in order.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use brocket_protocol::id::{EntryId, ThreadId};
+use parking_lot::Mutex;
+use tokio::sync::OwnedMutexGuard;
+
+use crate::jobs::Ledger;
+use crate::snapshots::Tracker;
+
+const FORGET_AFTER: Duration = Duration::from_secs(300);
+
+#[derive(Default)]
+pub(crate) struct Thread {
+    pub ledger: Option<Ledger>,
+    /// A cancel can overtake the request that it is meant for.
+    pub cancelled: HashSet<EntryId>,
+    pub tracker: Option<Tracker>,
+}
+
+struct Slot {
+    thread: Arc<tokio::sync::Mutex<Thread>>,
+    used: Instant,
+}
+
+#[derive(Default)]
+pub(crate) struct Threads(Mutex<HashMap<ThreadId, Slot>>);
+
+impl Threads {
+    pub async fn lock(&self, id: &ThreadId) -> OwnedMutexGuard<Thread> {
+        let thread = {
+            let (mut slots, used) = (self.0.lock(), Instant::now());
+            let slot = slots.entry(id.clone()).or_insert_with(|| Slot { thread: Arc::default(), used });
+            slot.used = used;
+            slot.thread.clone()
+        };
+        thread.lock_owned().await
+    }
+
+    pub fn forget_idle(&self) {
+        let idle = |slot: &Slot| Arc::strong_count(&slot.thread) == 1 && slot.used.elapsed() > FORGET_AFTER;
+        let forgotten: Vec<_> = self.0.lock().extract_if(|_, slot| idle(slot)).collect();
+        // Freed outside the lock: a large workspace's tracker takes a while.
+        drop(forgotten);
+    }
+}
