@@ -68,20 +68,19 @@ impl Form {
             return Err(too_much(limits));
         }
         let held = Arc::new(AtomicUsize::new(0));
-        let counter = held.clone();
-        // The parser buffers all that is ready, and part headers of any length. So it is given one
-        // chunk at a time, and cut off once it holds too much.
-        let chunks = request.into_body().into_data_stream().then(move |chunk| {
-            let counter = counter.clone();
-            async move {
+        // The parser buffers all that is ready, and part headers of any length, and it misses a first
+        // boundary that arrives together with the end. So it is given one thing at a time, and cut
+        // off once it holds too much.
+        let chunks =
+            stream::unfold((request.into_body().into_data_stream(), held.clone()), async |(mut body, held)| {
+                let next = body.next().await;
                 tokio::task::yield_now().await;
-                let chunk = chunk?;
-                match counter.fetch_add(chunk.len(), Relaxed) {
+                let chunk = next?.and_then(|chunk| match held.fetch_add(chunk.len(), Relaxed) {
                     ..=ENVELOPE_BYTES => Ok(chunk),
                     _ => Err(axum::Error::new("too much of it is outside any file")),
-                }
-            }
-        });
+                });
+                Some((chunk, (body, held)))
+            });
         Ok(Self { parts: Multipart::new(chunks, boundary), limits, total: 0, held })
     }
 
@@ -188,4 +187,25 @@ fn too_much(limits: UploadLimits) -> ApiError {
 
 fn in_words(bytes: u64) -> String {
     if bytes > 0 && bytes.is_multiple_of(1 << 20) { format!("{} MiB", bytes >> 20) } else { format!("{bytes} bytes") }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_form_reads_the_same_however_it_is_cut_into_chunks() {
+        let form = "preamble\r\n--b\r\ncontent-disposition: form-data; name=\"note\"\r\n\r\nskipped\r\n\
+                    --b\r\ncontent-disposition: form-data; name=\"files\"; filename=\"a\"\r\n\r\n1\r\n--\r\n--b--\r\n";
+        for size in 1..=form.len() {
+            let chunks = form.as_bytes().chunks(size).map(Ok::<_, std::io::Error>);
+            let request = Request::post("/").header(header::CONTENT_TYPE, "multipart/form-data; boundary=b");
+            let request = request.body(Body::from_stream(stream::iter(chunks))).unwrap();
+            let mut parts = Form::open(request, UploadLimits::default()).unwrap().parts;
+            drop(patiently(parts.next_field()).await.unwrap());
+            let file = patiently(parts.next_field()).await.unwrap().unwrap();
+            assert_eq!(file.text().await.unwrap(), "1\r\n--", "chunks of {size}");
+            assert!(patiently(parts.next_field()).await.unwrap().is_none());
+        }
+    }
 }
