@@ -24,7 +24,8 @@ async fn does_the_whole_job(setup: Setup) {
     let api = stack.api();
     let thread = api.thread().await;
     let (status, upload) = api.upload(&thread, "sales.csv", SALES).await;
-    assert_eq!((status, &upload["files"][0]["virtual_path"]), (200, &json!("/mnt/user-data/uploads/sales.csv")));
+    assert_eq!(status, 200, "{upload}");
+    assert_eq!(upload["files"][0]["virtual_path"], "/mnt/user-data/uploads/sales.csv");
     let report = |request: &Value| {
         let mut results = request["messages"].as_array().unwrap().iter().filter(|message| message["role"] == "tool");
         Step::say("The total is ").text(results.next().unwrap()["content"].as_str().unwrap().trim())

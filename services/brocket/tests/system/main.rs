@@ -21,7 +21,7 @@ mod replicas;
 use brocket_testkit::Setup;
 
 fn setup() -> Setup {
-    Setup::new(env!("CARGO_BIN_EXE_brocket"))
+    Setup::new(std::env::var_os("BROCKET_BIN").unwrap_or(env!("CARGO_BIN_EXE_brocket").into()))
 }
 
 /// All in one on SQLite, and three services on Postgres.
