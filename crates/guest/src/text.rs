@@ -25,7 +25,7 @@ pub fn detect(sample: &[u8]) -> Option<&'static Encoding> {
 
 /// Mostly Latin text in UTF-16 has a zero in every second byte, and no control characters.
 fn unmarked_utf16(start: &[u8]) -> Option<&'static Encoding> {
-    let pairs = start.as_chunks::<2>().0;
+    let (pairs, []) = start.as_chunks::<2>() else { return None };
     let plain = |unit: u16| matches!(unit, 9 | 10 | 13 | 32..=126);
     let fits = |unit: fn([u8; 2]) -> u16| {
         pairs.iter().filter(|pair| plain(unit(**pair))).count() * 2 > pairs.len()

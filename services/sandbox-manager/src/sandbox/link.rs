@@ -1,4 +1,4 @@
-//! A connection to a guest, over whatever stream the backend has.
+//! A connection to a guest.
 
 use std::io::{self, ErrorKind};
 use std::time::Duration;

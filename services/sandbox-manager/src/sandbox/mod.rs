@@ -8,13 +8,14 @@ pub(crate) mod programs;
 
 use std::collections::HashMap;
 use std::io;
-use std::os::fd::AsRawFd;
+use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::net::UnixListener;
 use std::sync::Arc;
 use std::time::Instant;
 
 use brocket_guest::wire::{self, Config, Request};
 use brocket_protocol::id::ThreadId;
+use brocket_protocol::sandbox::Operation;
 use parking_lot::Mutex;
 use tokio::net::UnixStream;
 use tokio::process::Child;
@@ -87,11 +88,7 @@ pub(crate) async fn stop_all(shared: &Shared) {
     }
 }
 
-async fn tell(
-    shared: &Shared,
-    id: &ThreadId,
-    request: Request<&brocket_protocol::sandbox::Operation>,
-) -> io::Result<()> {
+async fn tell(shared: &Shared, id: &ThreadId, request: Request<&Operation>) -> io::Result<()> {
     if let Some(mut link) = find(shared, id).await? {
         link.ask(&request).await?;
     }
@@ -113,8 +110,8 @@ fn launch(shared: &Arc<Shared>, id: &ThreadId) -> Result<(), Error> {
     let thread = disk.make_thread(id)?;
     let mut command = sandboxes.backend.command(disk, settings, id, &config)?;
     if_found(thread.remove_file(SOCKET))?;
-    command.stdin(std::os::fd::OwnedFd::from(UnixListener::bind(socket_path(disk, id))?));
-    let child = command.stderr(thread.create(STDERR)?.into_std()).spawn().map_err(process::explain_spawn)?;
+    command.stdin(OwnedFd::from(UnixListener::bind(socket_path(disk, id))?));
+    let child = process::spawn(command.stderr(thread.create(STDERR)?.into_std()))?;
     sandboxes.running.lock().insert(id.clone(), Running { instance: config.instance.clone(), used: Instant::now() });
     tokio::spawn(reap(shared.clone(), id.clone(), config.instance, child));
     Ok(())

@@ -1,17 +1,18 @@
 //! The process backend: a sandbox is the guest under bubblewrap.
 
 use std::ffi::{OsStr, OsString};
-use std::io;
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use brocket_guest::wire::Config;
 use brocket_protocol::id::ThreadId;
 use brocket_protocol::sandbox::WORKSPACE;
 use cap_std::fs::MetadataExt;
 use parking_lot::Mutex;
-use tokio::process::Command;
+use tokio::process::{Child, Command};
 
 use super::{kit, programs};
 use crate::disk::{Disk, LOGS};
@@ -183,7 +184,7 @@ fn add_python(arguments: &mut Arguments, settings: &Settings) {
 }
 
 fn add_thread(arguments: &mut Arguments, disk: &Disk, id: &ThreadId) -> io::Result<()> {
-    let (files, path) = (disk.files(id)?.ok_or(io::ErrorKind::NotFound)?, disk.files_path(id));
+    let (files, path) = (disk.files(id)?.ok_or(ErrorKind::NotFound)?, disk.files_path(id));
     for name in Area::ALL.map(Area::name).into_iter().chain([LOGS]) {
         let (found, writable) = (files.symlink_metadata(name)?, name != Area::Uploads.name());
         grant(&files, name.as_ref(), &found, 0o755)?;
@@ -212,13 +213,20 @@ pub(super) fn explain(stderr: &str) -> Error {
     unconfined(&format!("the sandbox did not start ({said})"), remedy)
 }
 
-pub(super) fn explain_spawn(error: io::Error) -> Error {
-    match error.kind() {
-        io::ErrorKind::PermissionDenied => unconfined(
-            "programs in the data folder may not be run",
-            "Move the data folder to a file system that is not mounted noexec.",
-        ),
-        _ => error.into(),
+pub(super) fn spawn(command: &mut Command) -> Result<Child, Error> {
+    let started = Instant::now();
+    loop {
+        match command.spawn() {
+            // A child that another thread made while the guest was being written holds it open until its own exec.
+            Err(error) if error.kind() == ErrorKind::ExecutableFileBusy && started.elapsed().as_secs() < 5 => {
+                std::thread::sleep(Duration::from_millis(5));
+            }
+            Err(error) if error.kind() == ErrorKind::PermissionDenied => {
+                let remedy = "Move the data folder to a file system that is not mounted noexec.";
+                return Err(unconfined("programs in the data folder may not be run", remedy));
+            }
+            other => return Ok(other?),
+        }
     }
 }
 

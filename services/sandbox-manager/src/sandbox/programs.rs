@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 
 pub(crate) const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin";
 
-/// The real path of a program, given by its path or by a name on the server's `PATH`.
+/// The full path of a program, given by its path or by a name on the server's `PATH`.
 pub(crate) fn find(program: &Path) -> Option<PathBuf> {
     let folders = match program.components().count() {
         1 => format!("{}:{SYSTEM_PATH}", env::var("PATH").unwrap_or_default()),

@@ -51,7 +51,7 @@ fn put_back_uploads(store: &Store, folder: &Dir, current: Option<Hash>, wanted: 
 fn change_folder(store: &Store, folder: &Dir, current: Option<Hash>, wanted: Option<Hash>) -> io::Result<()> {
     for (present, entry) in tree::differences(&store.objects, current, wanted)? {
         let Some(entry) = entry else {
-            present.map_or(Ok(()), |gone| remove(folder, &gone.name, &store.disk.trash))?;
+            present.map_or(Ok(()), |unwanted| take_away(store, folder, &unwanted))?;
             continue;
         };
         let (name, kept) = (&entry.name, present.filter(|it| it.kind == entry.kind && it.kind != Kind::Link));
@@ -78,6 +78,24 @@ fn change_folder(store: &Store, folder: &Dir, current: Option<Hash>, wanted: Opt
         }
     }
     Ok(())
+}
+
+/// A file that was too large to keep stays, because no snapshot could bring it back.
+fn take_away(store: &Store, folder: &Dir, entry: &Entry) -> io::Result<()> {
+    match entry.folder() {
+        _ if !holds_oversized(store, entry)? => remove(folder, &entry.name, &store.disk.trash),
+        Some(listing) => change_folder(store, &open_to_change(folder, &entry.name)?, Some(listing), None),
+        None => Ok(()),
+    }
+}
+
+fn holds_oversized(store: &Store, entry: &Entry) -> io::Result<bool> {
+    for inner in tree::load(&store.objects, entry.folder())? {
+        if holds_oversized(store, &inner)? {
+            return Ok(true);
+        }
+    }
+    Ok(entry.kind == Kind::Oversized)
 }
 
 fn write_file(store: &Store, folder: &Dir, entry: &Entry) -> io::Result<()> {

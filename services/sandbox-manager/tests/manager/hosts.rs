@@ -1,0 +1,123 @@
+//! Servers in other circumstances. Each test here runs this test program again in a changed world,
+//! and names the tests that must hold there. Those marked `ignore` run in no other way.
+
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use axum::http::StatusCode;
+use brocket_protocol::sandbox::SnapshotRequest;
+
+use crate::rig::{DataDir, Rig};
+
+const ORDINARY_USER: u32 = 60_627;
+
+pub fn must_pass(command: &mut Command, tests: &[&str]) {
+    let output = command.args(["--include-ignored", "--test-threads=2"]).args(tests).output().unwrap();
+    let report = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    assert!(output.status.success() && tests.iter().all(|test| report.contains(&format!("test {test}"))), "{report}");
+}
+
+pub fn this_program() -> PathBuf {
+    std::env::current_exe().unwrap()
+}
+
+/// A home of mode 0700 that holds the server's program, its data folders, and the only Node on its `PATH`.
+fn server_under(home: &Path) -> Command {
+    let node = Command::new("node").args(["-p", "process.execPath"]).output().unwrap().stdout;
+    fs::create_dir(home.join("bin")).unwrap();
+    // Copied by another process: a child of this one could inherit the open file, and make it busy to run.
+    let mut copy = Command::new("cp");
+    assert!(
+        copy.arg(this_program())
+            .arg(str::from_utf8(&node).unwrap().trim())
+            .arg(home.join("bin"))
+            .status()
+            .unwrap()
+            .success()
+    );
+    fs::set_permissions(home, Permissions::from_mode(0o700)).unwrap();
+    let mut command = Command::new("sh");
+    command.args(["-c", r#"umask 077; exec "$@" 7< /dev/null"#, "sh"]);
+    command.arg(home.join("bin").join(this_program().file_name().unwrap())).current_dir(home);
+    let path = format!("{}/bin:{}", home.display(), std::env::var("PATH").unwrap());
+    command.env("HOME", home).env("TMPDIR", home).env("PATH", path);
+    command
+}
+
+#[test]
+fn a_server_under_a_private_home_works() {
+    let home = DataDir::new();
+    let tests = ["hosts::node_is_the", "confinement::a_command_", "files::an_upload_is", "snapshots::a_restore_"];
+    must_pass(&mut server_under(home.path()), &tests);
+}
+
+#[test]
+fn a_server_that_is_not_root_works() {
+    let home = DataDir::new();
+    let mut server = server_under(home.path());
+    if rustix::process::geteuid().is_root() {
+        std::os::unix::fs::chown(home.path(), Some(ORDINARY_USER), Some(ORDINARY_USER)).unwrap();
+        server.uid(ORDINARY_USER).gid(ORDINARY_USER);
+    }
+    let tests =
+        ["hosts::node_is_the", "confinement::", "files::deleting", "files::an_upload_is", "snapshots::a_restore_"];
+    must_pass(&mut server, &tests);
+}
+
+#[tokio::test]
+#[ignore = "run by the tests of a private home"]
+async fn node_is_the_one_in_the_servers_home() {
+    let found = Rig::new().await.thread().sh("node -p process.execPath; ls /opt/node/bin").await;
+    assert_eq!(found, "/opt/node/bin/node\nnode\n");
+}
+
+fn in_changed_world(options: &[&str]) -> Command {
+    let mut command = Command::new("bwrap");
+    command.args(["--dev-bind", "/", "/"]).args(options).arg(this_program());
+    command
+}
+
+#[test]
+fn a_server_on_a_small_disk_says_when_it_is_full() {
+    let disk = DataDir::new();
+    let mut server = in_changed_world(&["--size", "1048576", "--tmpfs", disk.path().to_str().unwrap()]);
+    must_pass(server.env("TMPDIR", disk.path()), &["hosts::a_full_disk"]);
+}
+
+#[tokio::test]
+#[ignore = "run by the test of a small disk"]
+async fn a_full_disk_answers_507_and_loses_nothing() {
+    let rig = Rig::new().await;
+    let (thread, hog) = (rig.thread(), rig.thread());
+    thread.upload("small", "kept").await;
+    let snapshot = thread.snapshot().await;
+    hog.upload("big", vec![1; 700_000]).await;
+    let answers =
+        [thread.try_upload("b", vec![2; 700_000]).await, hog.post("/snapshots", &SnapshotRequest::default()).await];
+    for answer in answers {
+        assert_eq!(answer.status, StatusCode::INSUFFICIENT_STORAGE);
+        assert!(answer.text().contains("disk is full"));
+    }
+    assert_eq!(thread.snapshot().await, snapshot);
+    assert_eq!(hog.delete("").await, StatusCode::NO_CONTENT);
+    assert_eq!(thread.upload("b", vec![2; 300_000]).await.filename, "b");
+    assert_ne!(thread.snapshot().await, snapshot);
+}
+
+#[test]
+fn a_server_that_may_not_make_namespaces_runs_nothing() {
+    let mut server = in_changed_world(&["--unshare-user", "--disable-userns", "--uid", "1000", "--gid", "1000"]);
+    must_pass(&mut server, &["hosts::the_remedy"]);
+}
+
+#[tokio::test]
+#[ignore = "run by the test without namespaces"]
+async fn the_remedy_for_forbidden_namespaces_is_given() {
+    let thread = Rig::new().await.thread();
+    let result = thread.bash("touch ran").await;
+    assert!(!result.ok && result.text.contains("Allow unprivileged user namespaces"), "{result:?}");
+    assert!(!thread.host_path("workspace/ran").exists());
+}

@@ -1,0 +1,265 @@
+//! Taking, comparing, restoring and forking snapshots.
+
+use axum::http::StatusCode;
+use brocket_protocol::files::Changes;
+use brocket_protocol::id::SnapshotId;
+use brocket_protocol::sandbox::{ChangeKind, FileChange, ForkRequest, RestoreRequest, Snapshot};
+use brocket_sandbox_manager::Settings;
+use proptest::prelude::*;
+use proptest::strategy::ValueTree;
+use proptest::test_runner::TestRunner;
+
+use crate::rig::{PROCESSES, Rig, Thread, settings};
+
+/// Everything that a snapshot promises to keep, as the sandbox sees it.
+const CONTENT: &str = "cd /mnt/user-data; { find workspace outputs -type d; find workspace outputs ! -type d \
+    -printf '%p %y %m %l\\n'; find workspace outputs -type f -exec md5sum {} +; } | LC_ALL=C sort | md5sum";
+/// Enough files that the manager watches the folders instead of reading them.
+const MANY: &str = "mkdir many; for i in {1..200}; do echo $i > many/$i; done";
+
+pub async fn restore(thread: &Thread, snapshot: Option<&SnapshotId>) {
+    let answer = thread.post("/restore", &RestoreRequest { snapshot: snapshot.cloned() }).await;
+    assert_eq!(answer.status, StatusCode::NO_CONTENT, "{}", answer.text());
+}
+
+pub async fn fork(rig: &Rig, source: &Thread, snapshot: &SnapshotId) -> Thread {
+    let (thread, request) = (rig.thread(), ForkRequest { source: source.id.clone(), snapshot: Some(snapshot.clone()) });
+    let answer = thread.post("/fork", &request).await;
+    assert_eq!(answer.status, StatusCode::NO_CONTENT, "{}", answer.text());
+    thread
+}
+
+fn change(path: &str, kind: ChangeKind, size: u64) -> FileChange {
+    FileChange { path: format!("/mnt/user-data/{path}"), kind, size }
+}
+
+#[tokio::test]
+async fn a_thread_without_files_has_no_snapshot_and_no_folder() {
+    let thread = Rig::new().await.thread();
+    assert_eq!(thread.snapshot_since(None).await, Snapshot::default());
+    restore(&thread, None).await;
+    assert_eq!(thread.get("/changes").await.json::<Changes>(), Changes::default());
+    assert!(!thread.folder.exists());
+    thread.sh("true").await;
+    assert_eq!(thread.snapshot_since(None).await, Snapshot::default());
+}
+
+#[tokio::test]
+async fn a_snapshot_reports_what_changed_in_outputs_and_uploads() {
+    let thread = Rig::new().await.thread();
+    thread.upload("in.csv", "1,2").await;
+    thread.sh("echo w > work; cd ../outputs; mkdir sub; echo a > a; echo b > sub/b; ln -s a link").await;
+    let first = thread.snapshot_since(None).await;
+    let added = [("outputs/a", 2), ("outputs/sub/b", 2), ("uploads/in.csv", 3)];
+    assert_eq!(first.changes, added.map(|(path, size)| change(path, ChangeKind::Added, size)));
+    assert_eq!(thread.snapshot_since(first.id.as_ref()).await, Snapshot { id: first.id.clone(), changes: Vec::new() });
+    assert_eq!(thread.snapshot_since(Some(&"0".repeat(64).parse().unwrap())).await, first);
+
+    thread.sh("cd ../outputs; echo longer > a; rm -r sub").await;
+    let changes = [change("outputs/a", ChangeKind::Modified, 7), change("outputs/sub/b", ChangeKind::Removed, 0)];
+    assert_eq!(thread.snapshot_since(first.id.as_ref()).await.changes, changes);
+}
+
+#[tokio::test]
+async fn an_edit_that_keeps_the_size_and_the_time_is_seen_also_across_a_restart() {
+    let rig = Rig::new().await;
+    let thread = rig.thread();
+    thread.sh("echo 1 > a; touch -d 2020-01-01 a; sleep 0.05").await;
+    let first = thread.snapshot().await;
+    let thread = rig.restart().await.same(&thread.id);
+    assert_eq!(thread.snapshot().await, first);
+    thread.sh("echo 2 > a; touch -d 2020-01-01 a").await;
+    let second = thread.snapshot().await;
+    assert_eq!(thread.get(&format!("/files/mnt/user-data/workspace/a?snapshot={first}")).await.text(), "1\n");
+    assert_eq!(thread.get(&format!("/files/mnt/user-data/workspace/a?snapshot={second}")).await.text(), "2\n");
+}
+
+#[tokio::test]
+async fn one_changed_file_among_many_stores_little() {
+    let rig = Rig::new().await;
+    let thread = rig.thread();
+    thread.sh("for i in {1..3000}; do echo same > file$i; done").await;
+    let (first, before) = (thread.snapshot().await, rig.objects().iter().sum::<u64>());
+    thread.sh("echo other > file1500").await;
+    let (second, after) = (thread.snapshot().await, rig.objects().iter().sum::<u64>());
+    assert!((after - before) * 4 < before, "{before} bytes grew to {after}");
+    assert_eq!(thread.get(&format!("/changes?before={first}&after={second}")).await.json::<Changes>().total, 1);
+    let all: Changes = thread.get(&format!("/changes?after={second}")).await.json();
+    assert_eq!((all.total, all.files.len()), (3000, 200));
+}
+
+#[tokio::test]
+async fn changes_come_with_unified_diffs_outputs_first() {
+    let thread = Rig::new().await.thread();
+    thread.sh("seq 3 > edited; echo x > gone; echo m > mode").await;
+    let before = thread.snapshot().await;
+    let edits = r"sed -i s/2/two/ edited; rm gone; chmod +x mode; printf 'a\0\1' > binary; seq 99999 > large";
+    thread.sh(&format!(r"{edits}; printf '\xef\xbb\xbfnew\n' > ../outputs/z")).await;
+    let changes: Changes =
+        thread.get(&format!("/changes?before={before}&after={}", thread.snapshot().await)).await.json();
+    let shorten = |text: &str| text.replace("/mnt/user-data/", "");
+    let found: Vec<_> =
+        changes.files.iter().map(|it| (shorten(&it.path), it.kind, it.diff.as_deref().map(shorten))).collect();
+    let expected = [
+        ("outputs/z", ChangeKind::Added, Some("--- /dev/null\n+++ outputs/z\n@@ -0,0 +1 @@\n+new\n")),
+        ("workspace/binary", ChangeKind::Added, None),
+        (
+            "workspace/edited",
+            ChangeKind::Modified,
+            Some("--- workspace/edited\n+++ workspace/edited\n@@ -1,3 +1,3 @@\n 1\n-2\n+two\n 3\n"),
+        ),
+        ("workspace/gone", ChangeKind::Removed, Some("--- workspace/gone\n+++ /dev/null\n@@ -1 +0,0 @@\n-x\n")),
+        ("workspace/large", ChangeKind::Added, None),
+    ];
+    assert_eq!(found, expected.map(|(path, kind, diff)| (path.to_owned(), kind, diff.map(str::to_owned))));
+}
+
+#[tokio::test]
+async fn a_restore_ends_the_sandbox_and_brings_back_files_that_can_be_changed() {
+    let thread = Rig::new().await.thread();
+    let odd = r"echo odd > $'caf\xe9\n'; head -c 1M /dev/urandom > big";
+    thread.sh(&format!("mkdir -p d/e empty; echo 1 > d/e/f; echo 2 > x; chmod 755 x; ln -s /nowhere l; {odd}")).await;
+    let (snapshot, content) = (thread.snapshot().await, thread.sh(CONTENT).await);
+    thread.sh("rm -r ./*; echo file > d; mkdir -p x/in l; chmod 0 d x/in x; touch ../outputs/new; sleep 600 &").await;
+    for _ in 0..2 {
+        restore(&thread, Some(&snapshot)).await;
+        assert_eq!(thread.sh(CONTENT).await, content);
+        assert_eq!(thread.snapshot().await, snapshot);
+    }
+    assert_eq!(thread.sh(PROCESSES).await, "brocket-guest\nbash\n");
+    thread.sh("echo more >> d/e/f && touch empty/new").await;
+    restore(&thread, None).await;
+    assert_eq!(thread.snapshot_since(None).await.id, None);
+}
+
+#[tokio::test]
+async fn a_restore_puts_uploads_back_and_loses_no_later_one() {
+    let thread = Rig::new().await.thread();
+    thread.upload("a.txt", "old a").await;
+    thread.upload("a.txt", "old b").await;
+    let snapshot = thread.snapshot().await;
+    thread.delete("/uploads/a.txt").await;
+    thread.delete("/uploads/a_1.txt").await;
+    thread.upload("a.txt", "new a").await;
+    thread.upload("later.txt", "later").await;
+    for _ in 0..2 {
+        restore(&thread, Some(&snapshot)).await;
+        let expected = "a.txt:old a\na_1.txt:old b\na_2.txt:new a\nlater.txt:later\n";
+        assert_eq!(thread.sh("cd ../uploads; grep '' *").await, expected);
+    }
+}
+
+#[tokio::test]
+async fn a_fork_starts_from_that_turns_files_and_the_source_keeps_its_own() {
+    let rig = Rig::new().await;
+    let source = rig.thread();
+    source.upload("in", "upload\n").await;
+    source.sh("echo one > f").await;
+    let first = source.snapshot().await;
+    source.sh("echo two > f").await;
+    let second = source.snapshot().await;
+    let branch = fork(&rig, &source, &first).await;
+    assert_eq!(branch.sh("echo branch >> f; cat f ../uploads/in").await, "one\nbranch\nupload\n");
+    assert_eq!(source.sh("cat f").await, "two\n");
+    restore(&branch, Some(&second)).await;
+    assert_eq!(branch.sh("cat f").await, "two\n");
+}
+
+#[tokio::test]
+async fn another_threads_snapshot_cannot_be_used() {
+    let rig = Rig::new().await;
+    let (owner, stranger) = (rig.thread(), rig.thread());
+    owner.upload("a", "private").await;
+    let snapshot = Some(owner.snapshot().await);
+    let id = snapshot.as_ref().unwrap();
+    let answers = [
+        stranger.get(&format!("/files/mnt/user-data/uploads/a?snapshot={id}")).await,
+        stranger.get(&format!("/changes?after={id}")).await,
+        stranger.post("/restore", &RestoreRequest { snapshot: snapshot.clone() }).await,
+        stranger.post("/fork", &ForkRequest { source: rig.thread().id, snapshot: snapshot.clone() }).await,
+    ];
+    assert!(answers.iter().all(|it| it.status == 404 && it.text().contains("has no snapshot")));
+}
+
+#[tokio::test]
+async fn a_file_too_large_to_keep_is_reported_and_left_alone() {
+    let rig = Rig::with(Settings { max_snapshot_file_mb: 1, ..settings() }).await;
+    let thread = rig.thread();
+    thread.sh("cd ../outputs; mkdir d; truncate -s 100G d/huge").await;
+    let snapshot = thread.snapshot_since(None).await;
+    assert_eq!(snapshot.changes, [change("outputs/d/huge", ChangeKind::Added, 100 << 30)]);
+    assert!(rig.objects().iter().sum::<u64>() < 1000);
+    for wanted in [snapshot.id.as_ref(), None] {
+        thread.sh("cd ../outputs/d; echo x >> huge; touch small").await;
+        restore(&thread, wanted).await;
+        assert_eq!(thread.sh("cd ../outputs/d; ls; tail -c 2 huge").await, "huge\nx\n");
+    }
+}
+
+#[tokio::test]
+async fn lost_content_does_not_stop_later_snapshots() {
+    let rig = Rig::new().await;
+    let thread = rig.thread();
+    thread.sh("echo a > ../outputs/a").await;
+    let first = thread.snapshot().await;
+    let object = rig.dir.path().join("sandbox/objects").join(&first.as_str()[..2]).join(first.as_str());
+    std::fs::write(object, "").unwrap();
+    thread.sh("echo b > ../outputs/b").await;
+    assert_eq!(thread.snapshot_since(Some(&first)).await.changes.len(), 2);
+    let refused = thread.post("/restore", &RestoreRequest { snapshot: Some(first) }).await;
+    assert!(refused.status == 500 && refused.text().contains("missing or damaged"));
+    assert_eq!(thread.sh("cat ../outputs/*").await, "a\nb\n");
+}
+
+#[tokio::test]
+async fn a_write_through_a_hard_link_changes_every_name() {
+    let thread = Rig::new().await.thread();
+    thread.sh(&format!("{MANY}; mkdir a b; echo 1 > a/f; ln a/f b/f")).await;
+    thread.snapshot().await;
+    thread.snapshot().await;
+    thread.sh("echo 2 >> b/f").await;
+    let path = format!("/files/mnt/user-data/workspace/a/f?snapshot={}", thread.snapshot().await);
+    assert_eq!(thread.get(&path).await.text(), "1\n2\n");
+}
+
+#[tokio::test]
+async fn after_any_edits_each_snapshot_restores_to_what_was_there() {
+    let path = || proptest::collection::vec("[abc]", 1..4).prop_map(|names| names.join("/"));
+    let edit = (0..9, path(), path(), any::<u8>()).prop_map(|(kind, a, b, text)| match kind {
+        0 | 1 => format!("mkdir -p $(dirname {a}); echo {text} > {a}"),
+        2 => format!("echo {text} >> {a}"),
+        3 => format!("rm -rf {a}"),
+        4 => format!("mv -T {a} {b}"),
+        5 => format!("ln -sfT /nowhere/{b} {a}"),
+        6 => format!("test -f {a} && chmod 755 {a}"),
+        7 => format!("mv -T {a} ../outputs/moved"),
+        _ => format!("rm -rf {a}; mkdir -p {a}"),
+    });
+    let turns = proptest::collection::vec(proptest::collection::vec(edit, 1..5), 30);
+    let rig = Rig::new().await;
+    let (thread, mut history) = (rig.thread(), Vec::new());
+    thread.sh(MANY).await;
+    for edits in turns.new_tree(&mut TestRunner::deterministic()).unwrap().current() {
+        let content = thread.sh(&format!("{{ {}; }} 2>/dev/null; {CONTENT}", edits.join("; "))).await;
+        history.push((thread.snapshot().await, content, edits));
+    }
+    let branch = fork(&rig, &thread, &history[0].0).await;
+    for turn in 0..history.len() {
+        let (snapshot, content, edits) = &history[turn * 7 % history.len()];
+        restore(&branch, Some(snapshot)).await;
+        assert_eq!(&branch.sh(CONTENT).await, content, "after {edits:?}");
+    }
+}
+
+#[tokio::test]
+async fn snapshots_succeed_while_a_command_churns_the_files() {
+    let rig = Rig::new().await;
+    let thread = rig.thread();
+    let churn = "mkdir -p a/b; seq $RANDOM > a/b/f; mv a c; ln -s c a; rm -r c a; mkfifo a; rm a";
+    thread.sh(&format!("{MANY}; (until [ -e stop ]; do {churn}; done; echo end > a) &")).await;
+    for _ in 0..50 {
+        thread.snapshot().await;
+    }
+    let content = thread.sh(&format!("touch stop; until grep -sqD skip end a; do sleep 0.02; done; {CONTENT}")).await;
+    assert_eq!(fork(&rig, &thread, &thread.snapshot().await).await.sh(CONTENT).await, content);
+}
