@@ -71,6 +71,11 @@ impl Postgres {
         self.url(&name)
     }
 
+    /// One of Postgres's client programs, such as `psql`.
+    pub fn program(name: &str) -> Command {
+        Command::new(find_programs().expect(MISSING).join(name))
+    }
+
     pub fn start(&self) {
         self.run("pg_ctl", &["start", "--wait", "--log=log"]);
     }

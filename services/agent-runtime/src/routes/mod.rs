@@ -33,5 +33,9 @@ pub(crate) fn router(app: &Arc<App>, auth: Arc<dyn Authenticator>, secret: &Secr
 }
 
 pub fn openapi() -> utoipa::openapi::OpenApi {
-    public().into_openapi()
+    // utoipa does not collect the types of query parameters by itself.
+    #[derive(utoipa::OpenApi)]
+    #[openapi(components(schemas(brocket_protocol::run::CancelAction, brocket_protocol::values::Decision)))]
+    struct Parameters;
+    public().into_openapi().merge_from(<Parameters as utoipa::OpenApi>::openapi())
 }

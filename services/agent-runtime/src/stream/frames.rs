@@ -7,23 +7,23 @@ use std::str::FromStr;
 use serde::Serialize;
 
 /// One logged event can become several frames. Each kind has its slot, so a frame has the same id
-/// whichever modes a listener asked for.
+/// whichever modes a listener asked for. Frames must be added in this order.
 #[derive(Debug, Clone, Copy)]
 pub(super) enum Slot {
     Metadata,
-    Tuple,
     MessageMetadata,
     Message,
+    Tuple,
     Custom,
     Updates,
     TaskResult,
     DebugTaskResult,
+    Event,
     Values,
     Checkpoint,
     DebugCheckpoint,
     Task,
     DebugTask,
-    Event,
     End,
 }
 

@@ -42,10 +42,10 @@ impl Renderer {
                 out.add(Slot::Metadata, "metadata", &json!({"run_id": self.run, "attempt": attempt}));
             }
             Progress::Delta { reply, step, delta } => {
-                self.chunk(chunk(*reply, Some(delta), None), *step, out);
                 if self.wants(StreamMode::Messages) {
                     self.accumulate(*reply, *step, delta, out);
                 }
+                self.chunk(chunk(*reply, Some(delta), None), *step, out);
             }
             Progress::ReplyEnded { reply, step, usage } => self.chunk(chunk(*reply, None, *usage), *step, out),
             Progress::ReplyWithdrawn { reply, step } => {
@@ -80,13 +80,13 @@ impl Renderer {
     }
 
     fn whole(&self, message: &Value, place: Value, out: &mut Frames) {
-        if self.wants(StreamMode::MessagesTuple) {
-            out.add(Slot::Tuple, "messages", &(message, &place));
-        }
         if self.wants(StreamMode::Messages) {
             let id = message["id"].as_str().unwrap_or_default();
             out.add(Slot::MessageMetadata, "messages/metadata", &json!({id: {"metadata": place}}));
             out.add(Slot::Message, "messages/complete", &[message]);
+        }
+        if self.wants(StreamMode::MessagesTuple) {
+            out.add(Slot::Tuple, "messages", &(message, &place));
         }
     }
 

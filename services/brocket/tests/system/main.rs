@@ -2,21 +2,26 @@
 
 #![cfg(test)]
 
+mod approvals;
 mod bad_input;
 mod chaos;
 mod cli_run;
 mod cli_serve;
+mod client;
 mod crashes;
 mod errand;
 mod gateway_access;
 mod gateway_files;
 mod held;
 mod job;
+mod langgraph;
 mod layers;
 mod listeners;
 mod model_faults;
 mod outages;
 mod replicas;
+mod revisits;
+mod stored;
 
 use brocket_testkit::Setup;
 
