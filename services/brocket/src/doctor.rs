@@ -29,7 +29,7 @@ impl Report {
             Health::Warning => "warning",
             Health::Failed => "FAILED",
         };
-        say!("{mark:<8} {name:<12} {}", printable(detail.as_ref()));
+        say!("{mark:<8} {name:<21} {}", printable(detail.as_ref()));
     }
 
     fn passed<T>(&mut self, name: &str, outcome: Result<T>) -> Option<T> {
@@ -39,15 +39,15 @@ impl Report {
 
 pub async fn run(args: &DoctorArgs) -> ExitCode {
     let mut report = Report::default();
-    if let Some(config) = report.passed("settings", Config::load(&args.places, WorkingFolder::Read)) {
+    if let Some(config) = report.passed("Settings", Config::load(&args.places, WorkingFolder::Read)) {
         examine(&config, args.test_models, &mut report).await;
     }
     if has_web_app() {
-        report.add(Health::Ok, "web app", "built");
+        report.add(Health::Ok, "Web app", "built");
     } else {
         report.add(
             Health::Warning,
-            "web app",
+            "Web app",
             "It is not in this binary. Install Node 20 or later and run `make build`.",
         );
     }
@@ -57,24 +57,24 @@ pub async fn run(args: &DoctorArgs) -> ExitCode {
 async fn examine(config: &Config, test: bool, report: &mut Report) {
     let file =
         config.file.as_ref().map_or("no config.yaml, which is optional".into(), |path| path.display().to_string());
-    report.add(Health::Ok, "settings", file);
+    report.add(Health::Ok, "Settings", file);
     let is_fault = |warning| config.gateway.models.iter().any(|model| model.fault.as_ref() == Some(warning));
     for warning in config.warnings.iter().filter(|warning| !is_fault(warning)) {
-        report.add(Health::Warning, "settings", warning);
+        report.add(Health::Warning, "Settings", warning);
     }
-    if report.passed("data folder", writable(config)).is_none() {
+    if report.passed("Data folder", writable(config)).is_none() {
         return;
     }
-    report.add(Health::Ok, "data folder", config.data_dir.path().display().to_string());
+    report.add(Health::Ok, "Data folder", config.data_dir.path().display().to_string());
     // A running server may have another environment than this shell, and its view is the one that counts.
     match config.data_dir.server() {
         Some(server) => {
             let outcome = of_server(&server, test, report).await;
-            report.passed("server", outcome);
+            report.passed("Server", outcome);
         }
         None => {
             let outcome = of_database(config, test, report).await;
-            report.passed("database", outcome);
+            report.passed("Database", outcome);
         }
     }
     for check in brocket_sandbox_manager::doctor(&config.sandbox, config.data_dir.path()).await {
@@ -92,10 +92,10 @@ fn writable(config: &Config) -> Result<()> {
 async fn of_server(server: &Address, test: bool, report: &mut Report) -> Result<()> {
     let api = server.api()?;
     api.get::<serde_json::Value>("/ready").await?;
-    report.add(Health::Ok, "server", format!("running at {}, and its database answers", server.for_people()));
+    report.add(Health::Ok, "Server", format!("running at {}, and its database answers", server.for_people()));
     let ModelList { models } = api.get("/api/models").await?;
     if models.is_empty() {
-        report.add(Health::Failed, "model", NO_MODEL);
+        report.add(Health::Failed, "Model", NO_MODEL);
     }
     for model in models {
         let mut fault = model.fault;
@@ -114,9 +114,9 @@ async fn of_database(config: &Config, test: bool, report: &mut Report) -> Result
     let models = Models::new(store, config.secret()?, config.gateway.models.clone()).all().await?;
     let name =
         config.default_database().map_or("BROCKET_DATABASE_URL answers".into(), |file| file.display().to_string());
-    report.add(Health::Ok, "database", name);
+    report.add(Health::Ok, "Database", name);
     if models.is_empty() {
-        report.add(Health::Failed, "model", NO_MODEL);
+        report.add(Health::Failed, "Model", NO_MODEL);
     }
     for model in models {
         let info = model.info(true);
@@ -131,8 +131,8 @@ async fn of_database(config: &Config, test: bool, report: &mut Report) -> Result
 
 fn add_model(report: &mut Report, name: &str, url: &str, fault: Option<String>, tested: bool) {
     match fault {
-        Some(fault) => report.add(Health::Failed, "model", format!("{name}: {fault}")),
-        None if tested => report.add(Health::Ok, "model", format!("{name} at {url} answers")),
-        None => report.add(Health::Ok, "model", format!("{name} at {url} (not called; --test-models does that)")),
+        Some(fault) => report.add(Health::Failed, "Model", format!("{name}: {fault}")),
+        None if tested => report.add(Health::Ok, "Model", format!("{name} at {url} answers")),
+        None => report.add(Health::Ok, "Model", format!("{name} at {url} (not called; --test-models does that)")),
     }
 }

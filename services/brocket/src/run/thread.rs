@@ -34,7 +34,7 @@ pub struct Thread<'a> {
     is_new: bool,
     /// The last run that this process followed.
     run: Option<RunId>,
-    /// In the metadata of each run that this process starts, since Ctrl-C may come before the run's id does.
+    /// In the metadata of the last run that this process asked for, whose id may never arrive.
     mark: String,
 }
 
@@ -56,6 +56,10 @@ pub async fn open_file(path: &Path) -> Result<(File, u64)> {
         path.display()
     );
     Ok((File::open(path).await.with_context(cannot)?, facts.len()))
+}
+
+fn has_mark(run: &Run, mark: &str) -> bool {
+    run.metadata.get("cli").is_some_and(|found| found == mark)
 }
 
 impl<'a> Thread<'a> {
@@ -103,6 +107,7 @@ impl<'a> Thread<'a> {
     pub async fn start(&mut self, mut request: Value, model: Option<&str>) -> Result<RunId> {
         request["assistant_id"] = json!("lead_agent");
         request["stream_mode"] = json!(["messages-tuple", "updates", "custom"]);
+        self.mark = random_token();
         request["metadata"] = json!({"cli": self.mark});
         if let Some(model) = model {
             request["context"] = json!({"model_name": model});
@@ -111,8 +116,17 @@ impl<'a> Thread<'a> {
         {
             request["context"] = context.into();
         }
-        let run: Run = self.connection.api.post(&self.path("/runs"), &request).await?;
-        Ok(run.run_id)
+        let (path, mark, mut sent) = (self.path("/runs"), &self.mark, false);
+        let create = async |api: &Api| {
+            // The reply may have been lost after the run was made.
+            if std::mem::replace(&mut sent, true)
+                && let Some(run) = api.get::<Vec<Run>>(&path).await?.into_iter().find(|run| has_mark(run, mark))
+            {
+                return Ok(run);
+            }
+            api.post(&path, &request).await
+        };
+        Ok(self.connection.persist(create).await?.run_id)
     }
 
     /// The run that is under way, or a new one if the last was cut off. None if the thread is at rest or asks a question.
@@ -157,7 +171,7 @@ impl<'a> Thread<'a> {
     /// Stops this process's run, if it has one under way, and waits until it has stopped.
     pub async fn cancel(&mut self) -> Result<()> {
         for run in self.runs().await? {
-            let ours = Some(run.run_id) == self.run || run.metadata.get("cli").is_some_and(|name| *name == self.mark);
+            let ours = Some(run.run_id) == self.run || has_mark(&run, &self.mark);
             if ours && run.status.is_active() {
                 let path = self.path(&format!("/runs/{}/cancel?wait=1", run.run_id));
                 let cancel = async |api: &Api| match api.send(api.request(Method::POST, &path)).await {

@@ -132,6 +132,19 @@ async fn a_task_outlives_a_crash_of_its_server_and_prints_its_answer_once() {
 }
 
 #[tokio::test]
+async fn a_run_whose_creation_was_never_confirmed_is_not_made_twice() {
+    let stack = setup().prepare().await;
+    stack.gateway().start_with_fault("created").await;
+    let child = spawn(&stack, &["run", &stack.model.script([Step::say("Once.")])]);
+    stack.gateway().exited().await;
+    stack.start().await;
+    let run = finish(child, "").await;
+    assert_eq!((run.code, run.stdout.as_str()), (0, "Once.\n"), "{run:?}");
+    let runs = stack.api().get(&format!("/api/langgraph/threads/{}/runs", run.thread())).await;
+    assert_eq!(runs.as_array().unwrap().len(), 1);
+}
+
+#[tokio::test]
 async fn of_two_tasks_with_no_server_the_slower_takes_over_from_the_one_that_ends() {
     let (stack, gates) = (setup().prepare().await, [Gate::new(), Gate::new()]);
     let mut children = Vec::new();

@@ -6,7 +6,7 @@ use std::net::TcpStream;
 use brocket_testkit::{Api, Method, Step, answer, ask, eventually};
 use serde_json::{Value, json};
 
-use crate::both_shapes;
+use crate::{both_shapes, setup};
 
 const FORM: &str = "multipart/form-data; boundary=edge";
 const END: &str = "--edge--\r\n";
@@ -149,4 +149,35 @@ async fn an_earlier_turn_can_be_read_compared_and_branched_from_and_outlives_the
         assert_eq!(api.file(&thread, "outputs/a.txt").await, None);
         assert_eq!(api.text(branch["thread_id"].as_str().unwrap(), "outputs/a.txt").await, "one\n");
     }
+}
+
+#[tokio::test]
+async fn someone_elses_thread_is_a_404_on_every_route_even_for_the_admin() {
+    let stack = setup().start().await;
+    let api = stack.api();
+    let thread = api.thread().await;
+    api.upload(&thread, "filename", "theirs").await;
+    stack.stop().await;
+    // There is no way to make a second account yet, so the thread is given away in the database.
+    let give_away = "import sqlite3, sys, uuid\n\
+                     with sqlite3.connect(sys.argv[1]) as db: db.execute('UPDATE threads SET owner_id = ?', [str(uuid.uuid4())])";
+    let python =
+        std::process::Command::new("python3").args(["-c", give_away]).arg(stack.data_dir().join("brocket.db")).status();
+    assert!(python.unwrap().success());
+    stack.start().await;
+    let (document, mut refused) = (api.get("/api/openapi.json").await, 0);
+    for (path, item) in
+        document["paths"].as_object().unwrap().iter().filter(|(path, _)| path.starts_with("/api/threads/"))
+    {
+        let path = path
+            .replace("{thread_id}", &thread)
+            .replace("{path}", "mnt/user-data/uploads/filename")
+            .replace(['{', '}'], "");
+        for method in item.as_object().unwrap().keys() {
+            let found = api.call(method.to_uppercase().parse().unwrap(), &path, Value::Null).await;
+            assert_eq!(found, (404, json!({"detail": format!("There is no thread {thread}.")})), "{method} {path}");
+            refused += 1;
+        }
+    }
+    assert!(refused >= 8);
 }
