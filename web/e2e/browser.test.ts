@@ -105,7 +105,7 @@ test("a model is added, changed without its key being typed again, and removed",
 
   await button(row, "Remove").click();
   await button(page.getByRole("alertdialog"), "Remove").click();
-  await page.getByText("Renamed").waitFor({ state: "detached" });
+  await page.getByText("Renamed", { exact: true }).waitFor({ state: "detached" });
 });
 
 test("the job can be done on a phone", async () => {

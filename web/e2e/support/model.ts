@@ -9,7 +9,7 @@ export const MODEL_KEY = "key-of-the-scripted-model";
 interface ChatRequest {
   model: string;
   messages: { role: string; content: string | null }[];
-  tools?: unknown[];
+  tools?: { function: { name: string } }[];
 }
 
 let callsMade = 0;
@@ -65,7 +65,7 @@ export async function startModel() {
       const turn = new Turn(body as ChatRequest, response);
       if (request.headers.authorization !== `Bearer ${MODEL_KEY}`) turn.refuse(401, "Incorrect API key provided.");
       // The settings page's test, as opposed to a run.
-      else if (!turn.request.messages.some(({ role }) => role === "system")) turn.say("Ready.").end();
+      else if (!turn.request.tools?.some((tool) => tool.function.name === "bash")) turn.say("Ready.").end();
       else waiting.push(turn);
     });
   });

@@ -6,23 +6,21 @@ import { Shell } from "./Shell";
 const root = createRootRoute({ component: Shell });
 const getParentRoute = () => root;
 
-const routeTree = root.addChildren([
-  createRoute({ getParentRoute, path: "/", component: NewThreadPage }),
-  createRoute({
-    getParentRoute,
-    path: "/threads/$threadId",
-    component: lazyRouteComponent(() => import("@/features/threads/ThreadPage"), "ThreadPage"),
-    remountDeps: ({ params }) => params.threadId,
-  }),
-  createRoute({
-    getParentRoute,
-    path: "/settings",
-    component: lazyRouteComponent(() => import("./SettingsPage"), "SettingsPage"),
-  }),
-]);
+const start = createRoute({ getParentRoute, path: "/", component: NewThreadPage });
+const thread = createRoute({
+  getParentRoute,
+  path: "/threads/$threadId",
+  component: lazyRouteComponent(() => import("@/features/threads/ThreadPage"), "ThreadPage"),
+  remountDeps: ({ params }) => params.threadId,
+});
+const settings = createRoute({
+  getParentRoute,
+  path: "/settings",
+  component: lazyRouteComponent(() => import("./SettingsPage"), "SettingsPage"),
+});
 
 export const router = createRouter({
-  routeTree,
+  routeTree: root.addChildren([start, thread, settings]),
   defaultPreload: "intent",
   defaultNotFoundComponent: () => <DeadEnd title="No such page">Nothing lives at this address.</DeadEnd>,
   defaultErrorComponent: ({ error }) => (

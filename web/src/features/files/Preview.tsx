@@ -120,6 +120,11 @@ function Document({ file, bytes, cut, detected }: DocumentProps) {
           className="flex-1 bg-white scheme-light"
         />
       )}
+      {shown === "html" && (
+        <p className="border-t px-3 py-2 text-xs text-soft">
+          The page runs in isolation: it can load nothing from the network or from other files.
+        </p>
+      )}
     </>
   );
 }

@@ -6,10 +6,10 @@ export function ModelPicker() {
   const models = useModels().data ?? [];
   const chosen = useChosenModel();
   if (!chosen) return null;
-  const options = models.map(({ name, display_name, description, model }) => ({
+  const options = models.map(({ name, display_name, description, model, fault }) => ({
     value: name,
     label: display_name,
-    note: description ?? (model === display_name ? undefined : model),
+    note: fault ?? description ?? (model === display_name ? undefined : model),
   }));
   return (
     <Choice value={chosen.name} options={options} onChange={preferredModel.set}>

@@ -3,7 +3,7 @@ import { Pencil, Plus, Trash2 } from "lucide-react";
 import { useState } from "react";
 import { Button, IconButton } from "@/ui/Button";
 import { Confirm } from "@/ui/dialogs";
-import { Failure, Loading } from "@/ui/Notice";
+import { Failure, Loading, Notice } from "@/ui/Notice";
 import { Section } from "@/ui/Section";
 import { ModelForm } from "./ModelForm";
 import { deleteModel, testModel, useModels, type Model } from "./models";
@@ -70,6 +70,7 @@ function ModelRow({ model }: { model: Model }) {
           </>
         )}
       </div>
+      {model.fault && <Notice tone="bad">{model.fault}</Notice>}
       <TestOutcome result={test.data} />
       <Failure error={test.error} />
     </div>

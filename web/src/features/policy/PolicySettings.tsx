@@ -1,4 +1,5 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
+import clsx from "clsx";
 import { Plus, X } from "lucide-react";
 import { useState, type ReactNode } from "react";
 import { api, queryClient, unwrap } from "@/api/client";
@@ -120,7 +121,7 @@ function PolicyForm({ saved }: { saved: Policy }) {
       </Button>
 
       <Failure error={save.error} />
-      <div className="sticky bottom-0 flex items-center justify-end gap-3 border-t bg-page py-3">
+      <div className={clsx("bottom-0 flex items-center justify-end gap-3 border-t bg-page py-3", edited && "sticky")}>
         <span role="status" className="text-sm text-soft">
           {edited ? "Not saved yet" : save.isSuccess && "Saved. It applies from the next run."}
         </span>
