@@ -1,5 +1,7 @@
 //! A temporary folder that is cleared away however the test process ends.
 
+use std::fs::Permissions;
+use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -14,8 +16,9 @@ pub(crate) struct Scratch {
 impl Scratch {
     /// `last_words` is shell text to run before the folder, which it finds in `$0`, is removed.
     pub fn new(last_words: &str) -> Self {
-        let folder = tempfile::Builder::new().prefix("brocket-test-").tempdir().expect("a temporary folder");
-        let path = folder.keep();
+        let private = Permissions::from_mode(0o700);
+        let folder = tempfile::Builder::new().prefix("brocket-test-").permissions(private).tempdir();
+        let path = folder.expect("a temporary folder").keep();
         let keeper = Command::new("sh")
             .args(["-c", &format!("read _\n{last_words}\nchmod -R u+rwX \"$0\"; rm -rf \"$0\"")])
             .arg(&path)

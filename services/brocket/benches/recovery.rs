@@ -31,7 +31,8 @@ async fn report(signal: Signal, what: &str, trial: impl AsyncFn(Duration) -> Dur
         times.push(trial(Duration::from_secs(1) * number / TRIALS).await);
     }
     times.sort();
-    println!("{signal:?}, {what}: {:.0?}, {:.0?}, {:.0?}", times[0], times[times.len() / 2], times[times.len() - 1]);
+    let [least, median, most] = [0, times.len() / 2, times.len() - 1].map(|at| times[at].as_millis());
+    println!("{signal:?}, {what}: {least}, {median}, {most} ms");
 }
 
 async fn end(process: &Process, signal: Signal) {

@@ -1,56 +1,14 @@
-//! Any process dies at any point, and the run carries on.
+//! `kill -9` of any process, and the run carries on.
 
-use std::os::unix::process::ExitStatusExt;
 use std::time::Duration;
 
-use brocket_agent_runtime::FAULT_POINTS;
-use brocket_testkit::{Events, Method, Screen, Setup, Step, ask, eventually};
+use brocket_testkit::{Screen, Step, ask, eventually};
 
-use crate::errand::{Audit, Errand, contents};
+use crate::errand::contents;
 use crate::held::{HeldCommand, HeldReply};
 use crate::{both_shapes, setup};
 
 const SHORT_LEASE: &str = "runtime: {lease_seconds: 1}";
-const SIGABRT: i32 = 6;
-
-async fn survives_every_fault_point(setup: Setup) {
-    let stack = setup.config(SHORT_LEASE).start().await;
-    let (api, runtime) = (stack.api(), stack.runtime(0));
-    for point in FAULT_POINTS {
-        for passing in 1.. {
-            runtime.kill();
-            runtime.start_with_fault(&format!("{point}:{passing}")).await;
-            let errand = Errand::new(&stack, format!("{point}-{passing}"), Duration::ZERO);
-            let request = api.request(Method::POST, &format!("{}/stream", errand.runs_path())).json(&errand.body);
-            let heard = match request.send().await {
-                Ok(response) => Events::of(response).await.all().await,
-                Err(_) => Vec::new(),
-            };
-            let status = runtime.terminate().await;
-            assert!(status.success() || status.signal() == Some(SIGABRT), "{status}");
-
-            runtime.start().await;
-            let run = errand.run_in(&api.get(&errand.runs_path()).await).unwrap();
-            let heard = api.follow(&run, heard).await;
-            assert_eq!(errand.audit(&api, &heard).await, Audit::default());
-            if status.success() {
-                assert!(passing > 1, "The run never passes the fault point {point}.");
-                println!("{point}: killed at each of {} passings", passing - 1);
-                break;
-            }
-        }
-    }
-}
-
-#[tokio::test]
-async fn a_run_on_sqlite_survives_a_crash_at_every_passing_of_every_fault_point() {
-    survives_every_fault_point(setup()).await;
-}
-
-#[tokio::test]
-async fn a_run_on_postgres_survives_a_crash_at_every_passing_of_every_fault_point() {
-    survives_every_fault_point(setup().services(1)).await;
-}
 
 #[tokio::test]
 async fn a_command_in_flight_runs_once_and_all_its_output_arrives_whichever_process_is_killed() {
@@ -131,4 +89,21 @@ async fn a_run_that_crashes_every_worker_is_given_up_and_its_thread_still_works(
     assert!(run["status"] == "error" && crashes > 2, "after {crashes} crashes: {run}");
     let values = api.wait(&held.thread, ask(&stack.model.script([Step::say("Working again.")]))).await;
     assert_eq!(contents(&values, "ai"), ["Working again."]);
+}
+
+#[tokio::test]
+async fn queued_runs_keep_their_order_across_a_crash() {
+    for shape in both_shapes() {
+        let stack = shape.config(SHORT_LEASE).start().await;
+        let (api, held) = (stack.api(), HeldReply::start(&stack).await);
+        let mut last = String::new();
+        for text in ["Second.", "Third."] {
+            last = api.begin(&held.thread, ask(&stack.model.script([Step::say(text)]))).await;
+        }
+        stack.runtime(0).kill();
+        held.gate.open();
+        stack.start().await;
+        api.follow(&last, Vec::new()).await;
+        assert_eq!(contents(&api.values(&held.thread).await, "ai"), ["One two three.", "Second.", "Third."]);
+    }
 }

@@ -10,6 +10,7 @@ mod cli_serve;
 mod client;
 mod crashes;
 mod errand;
+mod fault_points;
 mod gateway_access;
 mod gateway_files;
 mod held;

@@ -45,15 +45,16 @@ async fn another_replica_streams_a_reply_while_it_is_being_made() {
     assert_eq!(events.seen, reply.events.seen);
 }
 
-#[tokio::test]
-async fn a_cancel_reaches_the_replica_that_holds_the_run() {
-    let (stack, command, reply) = held_by_the_first(ENDLESS).await;
+/// Cancels both runs through the second runtime, and checks that nothing is left of the command or the half reply.
+async fn cancel_through_the_second(stack: &Stack, command: HeldCommand, reply: HeldReply) {
     let other = stack.replica(1);
-    for (thread, events) in [(&command.thread, command.events), (&reply.thread, reply.events)] {
-        let run = format!("/api/langgraph{}", events.run);
-        other.post(&format!("{run}/cancel?wait=1"), json!({})).await;
-        assert_eq!(other.get(&run).await["status"], "interrupted");
-        let events = events.all().await;
+    let runs = [(&command.thread, command.events), (&reply.thread, reply.events)];
+    let cancel = async |run: &str| other.post(&format!("/api/langgraph{run}/cancel?wait=1"), json!({})).await;
+    tokio::join!(cancel(&runs[0].1.run), cancel(&runs[1].1.run));
+    for (thread, events) in runs {
+        let run = events.run.clone();
+        assert_eq!(other.get(&format!("/api/langgraph{run}")).await["status"], "interrupted");
+        let events = other.follow(&run, events.all().await).await;
         assert_eq!((events.last().unwrap().name.as_str(), Screen::of(&events).text()), ("end", String::new()));
 
         // The brackets keep the search from finding itself.
@@ -61,6 +62,19 @@ async fn a_cancel_reaches_the_replica_that_holds_the_run() {
         let values = other.wait(thread, ask(&stack.model.script([survivors]))).await;
         assert_eq!(contents(&values, "tool").last(), Some(&"0\n"));
     }
+}
+
+#[tokio::test]
+async fn a_cancel_reaches_the_replica_that_holds_the_run() {
+    let (stack, command, reply) = held_by_the_first(ENDLESS).await;
+    cancel_through_the_second(&stack, command, reply).await;
+}
+
+#[tokio::test]
+async fn a_run_whose_replica_has_just_died_can_be_cancelled() {
+    let (stack, command, reply) = held_by_the_first(3).await;
+    stack.runtime(0).kill();
+    cancel_through_the_second(&stack, command, reply).await;
 }
 
 #[tokio::test]
