@@ -15,12 +15,16 @@ pub fn detect(sample: &[u8]) -> Option<&'static Encoding> {
     }
     let start = &sample[..sample.len().min(BINARY_SAMPLE_BYTES)];
     if start.contains(&0) {
-        return unmarked_utf16(start);
+        return unmarked_utf16(start)
+            .or_else(|| is_padded_text(start).then(|| legacy_encoding(sample).unwrap_or(UTF_8)));
     }
-    if start.starts_with(b"%PDF-") {
-        return None;
-    }
-    Some(legacy_encoding(sample).unwrap_or(UTF_8))
+    (!start.starts_with(b"%PDF-")).then(|| legacy_encoding(sample).unwrap_or(UTF_8))
+}
+
+/// Fixed-width exports pad their fields with NUL. Binary formats have other control bytes too.
+fn is_padded_text(start: &[u8]) -> bool {
+    let zeros = start.iter().filter(|byte| **byte == 0).count();
+    zeros * 3 < start.len() && start.iter().all(|byte| matches!(byte, 0 | 9 | 10 | 13 | 32..))
 }
 
 /// Mostly Latin text in UTF-16 has a zero in every second byte, and no control characters.

@@ -109,6 +109,11 @@ fn an_encoding_that_shows_only_late_in_a_large_file_is_found() {
 }
 
 #[test]
+fn fields_padded_with_nul_are_still_text() {
+    assert_eq!(read("name,city\nJosé\0\0,Köln\n".as_bytes()), "name,city\nJosé\0\0,Köln\n");
+}
+
+#[test]
 fn utf8_with_a_damaged_byte_stays_utf8() {
     assert_eq!(read(&["北京".as_bytes(), b"\xFF", "上海".as_bytes()].concat()), "北京\u{FFFD}上海");
 }

@@ -3,7 +3,7 @@
 
 use std::collections::HashMap;
 use std::ffi::{OsStr, OsString};
-use std::io;
+use std::io::{self, ErrorKind};
 use std::os::unix::ffi::OsStrExt;
 use std::time::SystemTime;
 
@@ -15,13 +15,15 @@ use rustix::io::Errno;
 use super::Store;
 use super::stamps::{Stamp, Stamps};
 use super::tree::{self, Entry, Kind};
-use super::watch::Watch;
+use super::watch::{Detail, Watch};
 use crate::disk::LOGS;
 use crate::files::MAX_DEPTH;
 use crate::files::permissions::grant;
 
 /// Up to this many entries, looking at all of them costs about what watching does.
 const UNWATCHED_ENTRIES: usize = 128;
+/// In a folder of more entries, only those that changed are looked at.
+const WIDE_ENTRIES: usize = 256;
 
 /// A folder as the last scan found it.
 pub(super) struct Folder {
@@ -41,11 +43,7 @@ impl Folder {
 
     /// Whether it is known that nothing in it has changed.
     pub fn is_clean(&self) -> bool {
-        self.is_quiet() && self.children.values().all(Self::is_clean)
-    }
-
-    fn is_quiet(&self) -> bool {
-        self.watch.as_ref().is_some_and(Watch::is_quiet)
+        self.watch.as_ref().is_some_and(Watch::is_quiet) && self.children.values().all(Self::is_clean)
     }
 }
 
@@ -65,51 +63,52 @@ pub(super) struct Scan<'a> {
 impl Scan<'_> {
     pub fn folder(&mut self, dir: &Dir, previous: Option<Folder>, depth: usize) -> io::Result<Folder> {
         let inode = dir.dir_metadata()?.ino();
-        let (old_listing, mut old_children, old_watch) = match previous.filter(|previous| previous.inode == inode) {
-            Some(Folder { hash, entries, children, watch, .. }) => (Some((hash, entries)), children, watch),
-            None => (None, HashMap::new(), None),
+        let (old_hash, old_entries, mut old_children, mut watch) = match previous.filter(|it| it.inode == inode) {
+            Some(Folder { hash, entries, children, watch, .. }) => (Some(hash), entries, children, watch),
+            None => Default::default(),
         };
         let (mut entries, mut children) = (Vec::new(), HashMap::new());
-        let watch = match (&old_listing, old_watch.filter(|watch| self.trusts_watches && watch.is_quiet())) {
-            (Some((_, old_entries)), Some(watch)) => {
+        let names = match watch.as_ref().filter(|_| self.trusts_watches).and_then(Watch::take_names) {
+            Some(changed) => {
                 self.skipped = true;
-                entries.extend(old_entries.iter().filter(|entry| entry.kind != Kind::Folder).cloned());
-                for (name, child) in old_children {
+                let kept = |entry: &&Entry| entry.kind != Kind::Folder && !changed.contains(&entry.name);
+                entries.extend(old_entries.iter().filter(kept).cloned());
+                for (name, child) in old_children.extract_if(|name, _| !changed.contains(name)) {
                     let child = self.child(dir, &name, None, Some(child), depth)?;
                     children.extend(child.map(|child| (name, child)));
                 }
-                Some(watch)
+                changed.into_iter().collect()
             }
-            _ => {
-                let watch = (self.weight > UNWATCHED_ENTRIES).then(|| self.store.watcher.watch(dir)).flatten();
-                for listed in dir.entries()? {
-                    let Some(listed) = unless_gone(listed)? else { break };
-                    let Some(found) = unless_gone(listed.metadata())? else { continue };
-                    let name = listed.file_name();
-                    self.weight += usize::from(old_listing.is_none());
-                    if !found.is_dir() {
-                        entries.extend(unless_gone(self.leaf(dir, name, &found))?.flatten());
-                    } else if depth < MAX_DEPTH && (depth > 0 || name != LOGS) {
-                        let child = self.child(dir, &name, Some(&found), old_children.remove(&name), depth)?;
-                        children.extend(child.map(|child| (name, child)));
-                    }
-                }
-                watch
+            None => {
+                let detail = if old_entries.len() > WIDE_ENTRIES { Detail::Names } else { Detail::Folder };
+                watch = (self.weight > UNWATCHED_ENTRIES).then(|| self.store.watcher.watch(dir, detail)).flatten();
+                let names = dir.entries()?.map(|listed| Ok(listed?.file_name())).collect::<io::Result<Vec<_>>>()?;
+                self.weight += names.len().saturating_sub(old_entries.len());
+                names
             }
         };
+        for name in names {
+            let Some(found) = unless_gone(dir.symlink_metadata(&name))? else { continue };
+            if !found.is_dir() {
+                entries.extend(unless_gone(self.leaf(dir, name, &found))?.flatten());
+            } else if depth < MAX_DEPTH && (depth > 0 || name != LOGS) {
+                let child = self.child(dir, &name, Some(&found), old_children.remove(&name), depth)?;
+                children.extend(child.map(|child| (name, child)));
+            }
+        }
         entries.extend(children.iter().map(|(name, child)| Entry::bare(name.clone(), Kind::Folder, child.hash)));
         entries.sort_by(|a, b| a.name.cmp(&b.name));
         // A listing can show a name twice while it is being replaced.
         entries.dedup_by(|a, b| a.name == b.name);
-        let hash = match old_listing {
-            Some((hash, old_entries)) if old_entries == entries => hash,
-            _ => tree::store(&self.store.objects, &entries)?,
+        let hash = match old_hash {
+            Some(hash) if old_entries == entries => hash,
+            _ => tree::store(&self.store.objects, &entries).map_err(not_stored)?,
         };
         let weight = entries.len() + children.values().map(|child| child.weight).sum::<usize>();
         Ok(Folder { hash, inode, entries, children, watch, weight })
     }
 
-    /// `found` is `None` where the parent has not changed.
+    /// `found` is `None` where the parent's entry has not changed.
     fn child(
         &mut self,
         parent: &Dir,
@@ -134,7 +133,8 @@ impl Scan<'_> {
     fn leaf(&mut self, dir: &Dir, name: OsString, found: &Metadata) -> io::Result<Option<Entry>> {
         if found.is_symlink() {
             let target = dir.read_link_contents(&name)?;
-            let (hash, size) = (self.store.objects.put(target.as_os_str().as_bytes())?, found.len());
+            let (hash, size) =
+                (self.store.objects.put(target.as_os_str().as_bytes()).map_err(not_stored)?, found.len());
             return Ok(Some(Entry { size, ..Entry::bare(name, Kind::Link, hash) }));
         }
         if !found.is_file() {
@@ -155,7 +155,7 @@ impl Scan<'_> {
         if !file.metadata()?.is_file() {
             return Ok(None);
         }
-        let (hash, read) = self.store.objects.put_file(file, size)?;
+        let (hash, read) = self.store.objects.put_file(file, size).map_err(not_stored)?;
         if read == size && Stamp::is_settled(found, self.started) {
             self.stamps.insert(stamp, hash);
         }
@@ -167,13 +167,19 @@ impl Scan<'_> {
     }
 }
 
-/// `None` where a command has removed, replaced or locked the entry since it was listed. That has
-/// fired the folder's watch, so the next scan looks again.
+/// `None` where a command has removed, replaced or locked the entry since it was listed. The folder's
+/// watch has seen that, so the next scan looks again.
 fn unless_gone<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     let Err(error) = result else { return result.map(Some) };
     match Errno::from_io_error(&error) {
         Some(Errno::NOENT | Errno::NOTDIR | Errno::LOOP | Errno::NXIO | Errno::INVAL) => Ok(None),
-        _ if error.kind() == io::ErrorKind::PermissionDenied => Ok(None),
+        _ if error.kind() == ErrorKind::PermissionDenied => Ok(None),
         _ => Err(error),
     }
+}
+
+/// Keeps a fault of the store from passing for an entry that has gone, which would leave the entry out.
+fn not_stored(error: io::Error) -> io::Error {
+    let kind = Some(error.kind()).filter(|kind| *kind != ErrorKind::PermissionDenied).unwrap_or(ErrorKind::Other);
+    io::Error::new(kind, format!("cannot store a snapshot's content: {error}"))
 }

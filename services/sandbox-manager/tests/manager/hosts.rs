@@ -108,6 +108,18 @@ async fn a_full_disk_answers_507_and_loses_nothing() {
 }
 
 #[test]
+fn a_server_with_its_data_folder_in_usr_hides_it() {
+    must_pass(in_changed_world(&["--tmpfs", "/usr/src"]).env("TMPDIR", "/usr/src"), &["hosts::the_data_folder_looks"]);
+}
+
+#[tokio::test]
+#[ignore = "run by the test of a data folder in /usr"]
+async fn the_data_folder_looks_empty() {
+    let rig = Rig::new().await;
+    assert_eq!(rig.thread().sh(&format!("ls -A {}", rig.dir.path().display())).await, "(no output)");
+}
+
+#[test]
 fn a_server_that_may_not_make_namespaces_runs_nothing() {
     let mut server = in_changed_world(&["--unshare-user", "--disable-userns", "--uid", "1000", "--gid", "1000"]);
     must_pass(&mut server, &["hosts::the_remedy"]);

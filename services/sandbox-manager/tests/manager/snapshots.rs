@@ -3,7 +3,7 @@
 use axum::http::StatusCode;
 use brocket_protocol::files::Changes;
 use brocket_protocol::id::SnapshotId;
-use brocket_protocol::sandbox::{ChangeKind, FileChange, ForkRequest, RestoreRequest, Snapshot};
+use brocket_protocol::sandbox::{ChangeKind, FileChange, ForkRequest, RestoreRequest, Snapshot, SnapshotRequest};
 use brocket_sandbox_manager::Settings;
 use proptest::prelude::*;
 use proptest::strategy::ValueTree;
@@ -14,8 +14,8 @@ use crate::rig::{PROCESSES, Rig, Thread, settings};
 /// Everything that a snapshot promises to keep, as the sandbox sees it.
 const CONTENT: &str = "cd /mnt/user-data; { find workspace outputs -type d; find workspace outputs ! -type d \
     -printf '%p %y %m %l\\n'; find workspace outputs -type f -exec md5sum {} +; } | LC_ALL=C sort | md5sum";
-/// Enough files that the manager watches the folders instead of reading them.
-const MANY: &str = "mkdir many; for i in {1..200}; do echo $i > many/$i; done";
+/// Enough files that the manager watches the folders instead of reading them, and the workspace name by name.
+const MANY: &str = "for i in {1..300}; do echo $i > $i; done";
 
 pub async fn restore(thread: &Thread, snapshot: Option<&SnapshotId>) {
     let answer = thread.post("/restore", &RestoreRequest { snapshot: snapshot.cloned() }).await;
@@ -262,4 +262,31 @@ async fn snapshots_succeed_while_a_command_churns_the_files() {
     }
     let content = thread.sh(&format!("touch stop; until grep -sqD skip end a; do sleep 0.02; done; {CONTENT}")).await;
     assert_eq!(fork(&rig, &thread, &thread.snapshot().await).await.sh(CONTENT).await, content);
+}
+
+#[tokio::test]
+async fn more_changes_than_the_watches_can_report_are_all_found() {
+    let thread = Rig::new().await.thread();
+    thread.sh(MANY).await;
+    thread.snapshot().await;
+    // The first is more names than a watch keeps, and the second more events than the kernel queues.
+    for flood in ["for i in {1..2500}; do : > $i; done", "for i in {1..10000}; do echo >> 1; echo >> 2; done"] {
+        thread.sh("echo before > last").await;
+        thread.snapshot().await;
+        thread.sh(&format!("{flood}; echo after > last")).await;
+        let path = format!("/files/mnt/user-data/workspace/last?snapshot={}", thread.snapshot().await);
+        assert_eq!(thread.get(&path).await.text(), "after\n");
+    }
+}
+
+#[tokio::test]
+async fn a_file_that_cannot_be_stored_fails_the_snapshot_instead_of_being_left_out() {
+    let rig = Rig::new().await;
+    let thread = rig.thread();
+    thread.upload("a", "content").await;
+    let obstacle = rig.dir.path().join("sandbox/objects").join(&blake3::hash(b"content").to_hex()[..2]);
+    std::fs::write(&obstacle, "").unwrap();
+    assert_eq!(thread.post("/snapshots", &SnapshotRequest::default()).await.status, 500);
+    std::fs::remove_file(obstacle).unwrap();
+    assert_eq!(thread.snapshot_since(None).await.changes, [change("uploads/a", ChangeKind::Added, 7)]);
 }
