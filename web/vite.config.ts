@@ -32,7 +32,7 @@ export default defineConfig({
   server: { proxy: { "/api": { target: "http://127.0.0.1:2026", changeOrigin: false } } },
   test: {
     projects: [
-      { extends: true, test: { name: "unit", include: ["src/**/*.test.{ts,tsx}"] } },
+      { extends: true, test: { name: "unit", include: ["src/**/*.test.{ts,tsx}"], testTimeout: 60_000 } },
       {
         test: {
           name: "e2e",

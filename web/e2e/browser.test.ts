@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { button, composer, finished, OUTPUTS, replies, send, signIn, startApp, startStack } from "./support/app";
 import { expectTexts, HOST_NAME, inspect, openPage } from "./support/browser";
 import { MODEL_KEY } from "./support/model";
-import { startServer } from "./support/server";
+import { ADMIN_TOKEN, startServer } from "./support/server";
 
 test("a sign-in link works once, and a wrong token is refused with the cause", async () => {
   const server = await startServer({}, undefined);
@@ -68,6 +68,47 @@ test("markup from a person, a model or a command stays text", async () => {
   await page.locator("article").getByText(`${markup} **stars**`, { exact: true }).waitFor();
   await page.locator(".katex").waitFor();
   expect(await page.locator(".made, article img, a[href^=javascript]").count()).toBe(0);
+});
+
+test("the page follows a growing reply until the person scrolls up", async () => {
+  const { page, model } = await startApp();
+  await send(page, "Go on");
+  const turn = await model.asked();
+  async function write(part: number) {
+    turn.say(`${"Some text with $x^2$.\n\n".repeat(30)}End of part ${part}\n\n`);
+    await page.getByText(`End of part ${part}`).waitFor();
+  }
+  const inView = async (part: number) => {
+    const { y } = (await page.getByText(`End of part ${part}`).boundingBox())!;
+    return y > 0 && y < (await composer(page).boundingBox())!.y;
+  };
+
+  await write(1);
+  await composer(page).pressSequentially("a long draft ".repeat(20));
+  await write(2);
+  await expect.poll(() => inView(2)).toBe(true);
+
+  await page.mouse.move(800, 300);
+  await page.mouse.wheel(0, -600);
+  await button(page, "Go to the end").waitFor();
+  await write(3);
+  expect(await inView(3)).toBe(false);
+  await button(page, "Go to the end").click();
+  await expect.poll(() => inView(3)).toBe(true);
+});
+
+test("a person whose session ends signs in again and is back in the thread", async () => {
+  const { page, model } = await startApp();
+  await send(page, "Hello");
+  await model.answer("Still here.");
+  await finished(page, "Still here.");
+  await page.context().clearCookies();
+  await send(page, "Unsent");
+
+  await page.getByLabel("Link or token").fill(ADMIN_TOKEN);
+  await page.keyboard.press("Enter");
+  await finished(page, "Still here.");
+  expect(await composer(page).inputValue()).toBe("Unsent");
 });
 
 test("a draft, the chosen model and the theme outlast a reload", async () => {

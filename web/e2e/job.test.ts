@@ -164,6 +164,20 @@ test("the panel shows each kind of file, and a page's script cannot reach the ap
   await panel.waitFor({ state: "detached" });
 });
 
+test("a presented file from the workspace and a picture with no size of its own both show", async () => {
+  const { page, model } = await startApp();
+  await send(page, "Draw");
+  const content = '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 2 1"><circle r="1"/></svg>';
+  (await model.asked())
+    .call("write_file", { path: "dot.svg", content })
+    .call("present_files", { filepaths: ["dot.svg"] })
+    .end();
+  await model.answer("Drawn.");
+  const picture = page.locator("article").getByRole("img", { name: "dot.svg" });
+  await expect.poll(async () => (await picture.boundingBox())?.width).toBeGreaterThan(100);
+  expect((await download(page, page.getByRole("link", { name: "Download dot.svg" }))).bytes.toString()).toBe(content);
+});
+
 test("a file past the limit is refused by name, and the message is kept", async () => {
   const { page, model } = await startApp({ uploads: { max_file_size: 1024 } });
   await drag(page, "drop", "big.csv", "x".repeat(3072));

@@ -1,5 +1,5 @@
 import { Outlet } from "@tanstack/react-router";
-import { useState } from "react";
+import { useRef, useState } from "react";
 import { useMedia } from "@/browser/media";
 import { useAccount } from "@/features/auth/account";
 import { SignInPage } from "@/features/auth/SignInPage";
@@ -11,6 +11,7 @@ import { ToggleSidebar } from "./TopBar";
 export function Shell() {
   const account = useAccount();
   const wide = useMedia("(min-width: 48rem)");
+  const main = useRef<HTMLElement>(null);
   const [docked, setDocked] = useState(true);
   const [drawn, setDrawn] = useState(false);
 
@@ -24,6 +25,16 @@ export function Shell() {
   }
   return (
     <div className="flex h-dvh overflow-hidden">
+      <a
+        href="#main"
+        className="fixed top-2 left-2 z-50 rounded-lg border bg-card px-3 py-2 text-sm not-focus:sr-only"
+        onClick={(event) => {
+          event.preventDefault();
+          main.current?.focus();
+        }}
+      >
+        Skip the thread list
+      </a>
       {wide && docked && (
         <div className="w-64 shrink-0 border-r">
           <Sidebar />
@@ -34,7 +45,7 @@ export function Shell() {
           <Sidebar onNavigate={() => setDrawn(false)} />
         </Sheet>
       )}
-      <main className="flex min-w-0 flex-1 flex-col">
+      <main ref={main} id="main" tabIndex={-1} className="flex min-w-0 flex-1 flex-col outline-none">
         <ToggleSidebar value={() => (wide ? setDocked(!docked) : setDrawn(true))}>
           <Outlet />
         </ToggleSidebar>

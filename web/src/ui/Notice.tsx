@@ -2,6 +2,7 @@ import clsx from "clsx";
 import { CircleAlert, CircleCheck, Info, RotateCw } from "lucide-react";
 import type { ReactNode } from "react";
 import { Button, Spinner } from "./Button";
+import { Sentence } from "./Sentence";
 
 const TONES = {
   bad: { Icon: CircleAlert, box: "border-bad/30 bg-bad/6", icon: "text-bad" },
@@ -40,7 +41,7 @@ export function Failure({ error, retry }: { error: Error | null; retry?: () => u
   );
   return (
     <Notice tone="bad" action={action}>
-      {error.message}
+      <Sentence text={error.message} />
     </Notice>
   );
 }

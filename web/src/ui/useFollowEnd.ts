@@ -25,7 +25,12 @@ export function useFollowEnd<T extends HTMLElement>(startAtEnd = true) {
     const hold = (event: Event) => {
       if ((event.target as Element).closest("[aria-expanded=false]")) following.current = false;
     };
-    const observer = new ResizeObserver(() => (following.current ? toEnd() : measure()));
+    const observer = new ResizeObserver(() => {
+      if (following.current) toEnd();
+      // Content that shrinks moves the scroller up too, which must not pass for the person's doing.
+      lastTop = element.scrollTop;
+      measure();
+    });
     observer.observe(element);
     observer.observe(element.firstElementChild!);
     element.addEventListener("scroll", measure, { passive: true });

@@ -56,7 +56,7 @@ export function TurnFiles({ change, presented, said }: Props) {
               <img
                 src={fileUrl(threadId, { path, snapshot })}
                 alt={baseName(path)}
-                className="max-h-52 rounded-xl border bg-white object-contain"
+                className="h-44 rounded-xl border bg-white object-scale-down"
               />
             </button>
           ))}

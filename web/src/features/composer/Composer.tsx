@@ -122,14 +122,27 @@ export function Composer({ draftKey, placeholder, onSubmit, onStop }: Props) {
               </Button>
             </>
           )}
-          <Button
-            tone="primary"
-            className="w-9 px-0!"
-            {...(onStop
-              ? { "aria-label": "Stop", icon: Square, busy: stop.isPending, onClick: () => stop.mutate() }
-              : { "aria-label": "Send", icon: ArrowUp, busy: send.isPending, onClick: () => submit(false) })}
-            disabled={!onStop && !ready}
-          />
+          {onStop ? (
+            <Button
+              tone="primary"
+              className="w-9 px-0! not-disabled:*:fill-current"
+              aria-label="Stop"
+              icon={Square}
+              busy={stop.isPending}
+              // The second half of a double click on Send would land here.
+              onClick={(event) => event.detail < 2 && stop.mutate()}
+            />
+          ) : (
+            <Button
+              tone="primary"
+              className="w-9 px-0!"
+              aria-label="Send"
+              icon={ArrowUp}
+              busy={send.isPending}
+              disabled={!ready}
+              onClick={() => submit(false)}
+            />
+          )}
         </div>
       </div>
     </div>

@@ -5,6 +5,7 @@ import { Approvals } from "@/features/approvals/Approvals";
 import { useIsAdmin } from "@/features/auth/account";
 import { Button } from "@/ui/Button";
 import { Failure, Notice } from "@/ui/Notice";
+import { Sentence } from "@/ui/Sentence";
 import type { Halt, Session } from "./session";
 
 /** Says why the agent is not at work though it has not finished, and offers the way on. */
@@ -27,7 +28,7 @@ export function HaltCard({ halt, session }: { halt: Halt; session: Session }) {
     <div className="space-y-2">
       {failed ? (
         <Notice tone="bad" action={action}>
-          {halt.run.error?.message}{" "}
+          <Sentence text={halt.run.error?.message ?? ""} />{" "}
           {admin && halt.run.error?.error === "ModelError" && (
             <Link to="/settings" className="link">
               Model settings

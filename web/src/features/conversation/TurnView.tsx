@@ -3,7 +3,7 @@ import { useNavigate } from "@tanstack/react-router";
 import { GitBranch, RotateCw } from "lucide-react";
 import { Fragment, memo, use, useMemo } from "react";
 import { TurnFiles } from "@/features/changes/TurnFiles";
-import { OUTPUTS, resolvePath } from "@/features/files/names";
+import { resolvePath, WORKSPACE } from "@/features/files/names";
 import { FileScope } from "@/features/files/scope";
 import { stringsOf } from "@/features/steps/tools";
 import { IconButton } from "@/ui/Button";
@@ -43,7 +43,7 @@ export const TurnView = memo(function TurnView({ turn, session, places, busy, li
   const presented = stored
     .flatMap(({ calls }) => calls)
     .filter(({ id, name }) => name === "present_files" && results.get(id)?.status === "success")
-    .flatMap(({ args }) => stringsOf(args.filepaths).flatMap((path) => resolvePath(path, OUTPUTS) ?? []));
+    .flatMap(({ args }) => stringsOf(args.filepaths).flatMap((path) => resolvePath(path, WORKSPACE) ?? []));
 
   const action = useMutation({ mutationFn: (act: () => Promise<unknown>) => act() });
   async function branchOff() {
@@ -80,20 +80,22 @@ export const TurnView = memo(function TurnView({ turn, session, places, busy, li
         {!live && first && (
           <div className="-ml-2 flex items-center">
             {switcher(first.id)}
-            {said && <CopyButton text={said} label="Copy the reply" />}
-            <IconButton
-              label="Regenerate"
-              icon={RotateCw}
-              disabled={disabled}
-              onClick={() => action.mutate(() => session.regenerate(first.id))}
-            />
             {!halted && (
-              <IconButton
-                label="Branch into a new thread"
-                icon={GitBranch}
-                disabled={disabled}
-                onClick={() => action.mutate(branchOff)}
-              />
+              <>
+                {said && <CopyButton text={said} label="Copy the reply" />}
+                <IconButton
+                  label="Regenerate"
+                  icon={RotateCw}
+                  disabled={disabled}
+                  onClick={() => action.mutate(() => session.regenerate(first.id))}
+                />
+                <IconButton
+                  label="Branch into a new thread"
+                  icon={GitBranch}
+                  disabled={disabled}
+                  onClick={() => action.mutate(branchOff)}
+                />
+              </>
             )}
           </div>
         )}

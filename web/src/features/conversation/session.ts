@@ -28,7 +28,7 @@ export type Halt =
   | { kind: "paused"; stopped: boolean };
 
 /** Tokens arrive faster than they are worth drawing. */
-const FRAME_MS = 30;
+const FRAME_MS = 40;
 
 /**
  * Keeps one thread's view in step with the server. One loop does it all: read the thread, follow its

@@ -1,4 +1,5 @@
 export const USER_DATA = "/mnt/user-data";
+export const WORKSPACE = `${USER_DATA}/workspace`;
 export const OUTPUTS = `${USER_DATA}/outputs`;
 
 export type Kind = "image" | "html" | "markdown" | "table" | "text";

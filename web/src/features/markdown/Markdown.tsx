@@ -1,4 +1,4 @@
-import { lazy, memo, useDeferredValue } from "react";
+import { lazy, memo } from "react";
 import { Fallback } from "@/ui/Fallback";
 import { isTractable } from "./limits";
 
@@ -13,13 +13,12 @@ interface Props {
 }
 
 export const Markdown = memo(function Markdown({ text, ...props }: Props) {
-  const shown = useDeferredValue(text);
-  const plain = <p className="whitespace-pre-wrap">{shown}</p>;
+  const plain = <p className="whitespace-pre-wrap">{text}</p>;
   return (
     <div className="markdown">
-      {isTractable(shown) ? (
+      {isTractable(text) ? (
         <Fallback plain={plain}>
-          <RichText text={shown} {...props} />
+          <RichText text={text} {...props} />
         </Fallback>
       ) : (
         plain

@@ -8,6 +8,7 @@ import { FileScope, fileUrl } from "@/features/files/scope";
 import { Fallback } from "@/ui/Fallback";
 import { CodeBlock } from "./CodeBlock";
 import { unifyMaths } from "./delimiters";
+import { sectionsOf } from "./sections";
 
 const Formula = lazy(() => import("./Formula"));
 const Folder = createContext(OUTPUTS);
@@ -18,10 +19,13 @@ interface SyntaxNode {
   children?: SyntaxNode[];
 }
 
-/** HTML is shown as text, except `<br>`: a table cell has no other way to break a line. */
-function breakLines(node: SyntaxNode) {
-  if (node.type === "html" && /^<br\s*\/?>$/i.test(node.value ?? "")) node.type = "break";
-  node.children?.forEach(breakLines);
+/** HTML is shown as text, or as code where it is a block. Only `<br>` counts: a table cell has no other line break. */
+function showHtml(parent: SyntaxNode) {
+  for (const node of parent.children ?? []) {
+    if (node.type !== "html") showHtml(node);
+    else if (/^<br\s*\/?>$/i.test(node.value ?? "")) node.type = "break";
+    else if (parent.type === "root") node.type = "code";
+  }
 }
 
 function Maths({ tex, display }: { tex: string; display: boolean }) {
@@ -89,7 +93,7 @@ const PLUGINS: ComponentProps<typeof ReactMarkdown>["remarkPlugins"] = [
   // "~5 to ~10" is not a strike-through.
   [remarkGfm, { singleTilde: false }],
   [remarkMath, { singleDollarTextMath: false }],
-  () => breakLines,
+  () => showHtml,
 ];
 
 const safeUrl = (url: string) => defaultUrlTransform(url.replace(/^(sandbox:|file:\/\/)(?=\/mnt\/)/, ""));
@@ -100,13 +104,22 @@ interface Props {
   folder?: string;
 }
 
-export default memo(function RichText({ text, streaming, folder = OUTPUTS }: Props) {
-  const source = unifyMaths(text);
+export const Section = memo(function Section({ source }: { source: string }) {
   return (
-    <Folder value={folder}>
-      <ReactMarkdown remarkPlugins={PLUGINS} components={COMPONENTS} urlTransform={safeUrl}>
-        {streaming ? remend(source, { linkMode: "text-only", htmlTags: false }) : source}
-      </ReactMarkdown>
-    </Folder>
+    <ReactMarkdown remarkPlugins={PLUGINS} components={COMPONENTS} urlTransform={safeUrl}>
+      {source}
+    </ReactMarkdown>
   );
 });
+
+export default function RichText({ text, streaming, folder = OUTPUTS }: Props) {
+  const sections = sectionsOf(unifyMaths(text));
+  if (streaming) sections.push(remend(sections.pop()!, { linkMode: "text-only", htmlTags: false }));
+  return (
+    <Folder value={folder}>
+      {sections.map((source, at) => (
+        <Section key={at} source={source} />
+      ))}
+    </Folder>
+  );
+}

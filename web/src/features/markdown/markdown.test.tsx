@@ -4,7 +4,8 @@ import { expect, test } from "vitest";
 import { FileScope } from "@/features/files/scope";
 import { unifyMaths } from "./delimiters";
 import { isTractable } from "./limits";
-import RichText from "./RichText";
+import RichText, { Section } from "./RichText";
+import { sectionsOf } from "./sections";
 
 const render = (text: string, streaming = false) =>
   renderToStaticMarkup(
@@ -34,7 +35,7 @@ test.each([
 
 test("HTML from a model is shown as text", () => {
   expect(render('Hi <img src=x onerror="alert(1)">')).toBe("<p>Hi &lt;img src=x onerror=&quot;alert(1)&quot;&gt;</p>");
-  expect(render("<script>alert(1)</script>")).toBe("&lt;script&gt;alert(1)&lt;/script&gt;");
+  expect(render("<script>alert(1)</script>")).toContain("<code>&lt;script&gt;alert(1)&lt;/script&gt;</code>");
   expect(render("a<br>b")).toBe("<p>a<br/>\nb</p>");
 });
 
@@ -58,6 +59,39 @@ test("an image cannot name another route of the server", () => {
 
 test("marks that are still open while streaming are read as closed", () => {
   expect(render("Very **impor", true)).toBe("<p>Very <strong>impor</strong></p>");
+});
+
+test("a long reply is cut between blocks, never inside code or a list", () => {
+  const blocks = ["One\n\n", "```\na\n\nb\n```\n\n1. c\n\n2. d\n\n   e\n\n", "Two"];
+  expect(sectionsOf(blocks.join(""), 1)).toEqual(blocks);
+});
+
+test("sections read the same apart as together", () => {
+  const blocks = [
+    ...[
+      "text",
+      "# Title",
+      "- a\n- b",
+      "1. a",
+      "2) b",
+      "   indented",
+      "    code",
+      "> quote",
+      "---",
+      "<div>",
+      "a|b\n-|-",
+    ],
+    ...["```js\na\n\nb\n```", "````\n```\n\na\n````", "- ```\n  a\n\n  ```", "~~~", "$$\na\n\nb\n$$"],
+    ...["[a]: https://example.com", "See [a][^1]", "[^1]: Note", "<!--", "-->"],
+  ];
+  const html = (source: string) => renderToStaticMarkup(<Section source={source} />).replaceAll("\n", "");
+  fc.assert(
+    fc.property(fc.array(fc.constantFrom(...blocks), { maxLength: 8 }), (chosen) => {
+      const text = chosen.join("\n\n");
+      expect(sectionsOf(text, 1).map(html).join("")).toBe(html(text));
+    }),
+    { seed: 1 },
+  );
 });
 
 test("text that would freeze the parser is not given to it", () => {

@@ -5,6 +5,7 @@ import { Button } from "@/ui/Button";
 import { Field } from "@/ui/Field";
 import { Failure, Loading } from "@/ui/Notice";
 import { Segments } from "@/ui/Segments";
+import { Sentence } from "@/ui/Sentence";
 import { preferredModel, saveModel, testModel, useModels, usePresets, type Model } from "./models";
 import { freeName } from "./naming";
 import { TestOutcome } from "./TestOutcome";
@@ -96,7 +97,7 @@ function Form({ existing, onClose, presets }: Props & { presets: Preset[] }) {
             onChange={pick}
           />
           <p className="text-sm text-soft">
-            {preset.help.split("`").map((part, at) => (at % 2 ? <code key={at}>{part}</code> : part))}
+            <Sentence text={preset.help} />
           </p>
         </div>
       )}

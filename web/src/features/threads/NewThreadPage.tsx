@@ -57,9 +57,9 @@ function Start() {
     <>
       <div className="flex flex-col items-center gap-3 text-center">
         <Mark className="size-14" />
-        <h1 className="font-serif text-4xl">What shall we work on?</h1>
+        <h1 className="font-serif text-3xl sm:text-4xl">What shall we work on?</h1>
       </div>
-      <Composer draftKey={NEW_THREAD} placeholder="Describe a task, and drop in any files it needs" onSubmit={start} />
+      <Composer draftKey={NEW_THREAD} placeholder="Describe a task, and attach its files" onSubmit={start} />
       <div className="flex flex-wrap justify-center gap-2">
         {IDEAS.map(({ icon: Icon, label, text }) => (
           <button

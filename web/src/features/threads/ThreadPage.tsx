@@ -7,7 +7,7 @@ import { TopBar } from "@/app/TopBar";
 import { Composer, type Submission } from "@/features/composer/Composer";
 import { uploadAll } from "@/features/composer/uploads";
 import { humanMessage } from "@/features/conversation/requests";
-import { Session } from "@/features/conversation/session";
+import { Session, type View } from "@/features/conversation/session";
 import { Transcript } from "@/features/conversation/Transcript";
 import { Waiting } from "@/features/conversation/Waiting";
 import { FilePanel } from "@/features/files/FilePanel";
@@ -16,6 +16,11 @@ import { Button, IconButton, Spinner } from "@/ui/Button";
 import { Failure, Loading } from "@/ui/Notice";
 import { useFollowEnd } from "@/ui/useFollowEnd";
 import { refreshThreads } from "./threads";
+
+function promptFor({ run, halt }: View): string {
+  if (run) return "Steer the agent, or queue a message";
+  return halt?.kind === "approval" ? "Decide above, or write to skip the step" : "Reply, or give the next task";
+}
 
 export function ThreadPage() {
   const { threadId } = useParams({ from: "/threads/$threadId" });
@@ -59,7 +64,7 @@ export function ThreadPage() {
               </Button>
             )}
           </TopBar>
-          <div ref={scroller} className="relative flex-1 overflow-y-auto">
+          <div ref={scroller} className="relative flex-1 overflow-y-auto mask-y-from-[calc(100%-0.75rem)]">
             <div className="mx-auto flex min-h-full max-w-3xl flex-col gap-6 px-4 pt-3 pb-6 sm:px-6">
               {gone ? (
                 <DeadEnd title="No such thread">It has been deleted, or the address is wrong.</DeadEnd>
@@ -84,7 +89,7 @@ export function ThreadPage() {
               <Waiting session={session} view={view} />
               <Composer
                 draftKey={threadId}
-                placeholder={view.run ? "Steer the agent, or queue a message" : "Reply, or give the next task"}
+                placeholder={promptFor(view)}
                 onSubmit={submit}
                 onStop={view.run ? session.stop : undefined}
               />
