@@ -251,9 +251,12 @@ pub struct UpdatedState {
 
 /// Where each message of one branch sits in the thread's tree: what edit, regenerate and a branch
 /// switcher need, without the whole state of every checkpoint.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Outline {
     pub messages: Vec<MessagePlace>,
+    /// Like a message's, for a fork that no message follows yet: a regeneration that was stopped or failed.
+    pub branches: Vec<EntryId>,
+    pub branch: usize,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]

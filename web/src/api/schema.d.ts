@@ -1161,6 +1161,9 @@ export interface components {
          *     switcher need, without the whole state of every checkpoint.
          */
         Outline: {
+            branch: number;
+            /** @description Like a message's, for a fork that no message follows yet: a regeneration that was stopped or failed. */
+            branches: components["schemas"]["EntryId"][];
             messages: components["schemas"]["MessagePlace"][];
         };
         PatchThread: {

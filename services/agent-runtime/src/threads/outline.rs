@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 
 /// The branch that ends at `end`, or at the head.
 pub(crate) async fn outline(app: &App, thread: &ThreadRow, end: Option<EntryId>) -> Result<Outline> {
-    let Some(end) = end.or(thread.head) else { return Ok(Outline { messages: Vec::new() }) };
+    let Some(end) = end.or(thread.head) else { return Ok(Outline::default()) };
     let (tree, walk) = (Tree::of(&app.store.links(&thread.id).await?), Walk::to(app, &thread.id, end).await?);
     let (mut places, mut fork) = (HashMap::new(), None);
     for step in &walk.steps {
@@ -29,7 +29,14 @@ pub(crate) async fn outline(app: &App, thread: &ThreadRow, end: Option<EntryId>)
             });
         }
     }
-    Ok(Outline { messages: walk.state.messages().filter_map(|message| places.remove(message.id())).collect() })
+    // A branch that has no checkpoint of its own yet ends at the one that the others start from.
+    let left = walk.state.mark().filter(|_| !walk.state.at_checkpoint()).and_then(|mark| {
+        let others = tree.children.get(&mark.id).filter(|others| !others.is_empty())?;
+        Some((others.iter().map(|other| tree.newest[other]).chain([mark.id]).collect(), others.len()))
+    });
+    let (branches, branch) = fork.or(left).unwrap_or_default();
+    let messages = walk.state.messages().filter_map(|message| places.remove(message.id())).collect();
+    Ok(Outline { messages, branches, branch })
 }
 
 /// The checkpoint at which a message first appears: on the head's branch, or else on the newest that has it.

@@ -67,6 +67,17 @@ async fn regenerating_a_turn_undoes_what_it_did_to_the_files() {
 }
 
 #[tokio::test]
+async fn a_regeneration_that_fails_leaves_the_way_back_to_the_old_answer() {
+    let stack = setup().start().await;
+    let (api, thread) = two_turns(&stack).await;
+    let (old, place) = (api.get(&at(&thread, "/state")).await, &places(&api, &thread).await[5]);
+    api.wait(&thread, with(carry_on(from(place)), json!({"context": {"model_name": "gone"}}))).await;
+    let outline = api.get(&at(&thread, "/outline")).await;
+    assert_eq!(outline["branches"], json!([old["checkpoint_id"], place["parent_checkpoint_id"]]));
+    assert_eq!(outline["branch"], 1);
+}
+
+#[tokio::test]
 async fn a_rewind_that_crashes_at_any_commit_still_starts_from_that_turns_files() {
     let stack = setup().start().await;
     let (api, thread) = two_turns(&stack).await;
