@@ -1,4 +1,5 @@
 import { useMemo, useState } from "react";
+import { flushSync } from "react-dom";
 import { Button } from "@/ui/Button";
 import { count } from "@/ui/count";
 import { Notice } from "@/ui/Notice";
@@ -24,13 +25,18 @@ export function Transcript({ session, view }: { session: Session; view: View }) 
   const [skipped, setSkipped] = useState(turns.length - PAGE);
   const start = Math.max(0, Math.min(skipped, turns.length - PAGE));
 
+  function showEarlier(firstShown: Element) {
+    flushSync(() => setSkipped(start - PAGE));
+    firstShown.scrollIntoView({ block: "center" });
+  }
+
   if (turns.length === 0 && !run && !halt) {
     return <p className="m-auto text-soft">Nothing has been said in this thread yet.</p>;
   }
   return (
     <>
       {start > 0 && (
-        <Button className="self-center" onClick={() => setSkipped(start - PAGE)}>
+        <Button className="self-center" onClick={(event) => showEarlier(event.currentTarget.nextElementSibling!)}>
           Show {count(Math.min(start, PAGE), "earlier turn")}
         </Button>
       )}

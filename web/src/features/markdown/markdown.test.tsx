@@ -95,7 +95,9 @@ test("sections read the same apart as together", () => {
 });
 
 test("text that would freeze the parser is not given to it", () => {
-  expect([">".repeat(500), "- ".repeat(500), "a".repeat(300_000)].map(isTractable)).toEqual([false, false, false]);
+  const texts = [">".repeat(500), "- ".repeat(500), "[a]".repeat(5000), "a\n\n".repeat(100_000)];
+  expect(texts.map(isTractable)).toEqual([false, false, false, false]);
+  expect(isTractable("```\n" + "a_b[0]\n".repeat(5000))).toBe(true);
   expect(isTractable("> > - a list in a quote\n\n" + "-".repeat(500))).toBe(true);
 });
 
