@@ -56,3 +56,16 @@ test("calls that wait through a restart are approved, edited and rejected togeth
   await finished(page, "Made two.");
   await button(page, "Run touch edited").waitFor();
 });
+
+test("a new message skips a call that waits, which then shows as not run", async () => {
+  const { page, model } = await startApp({ tool_policy: { tools: { bash: "ask" } } });
+  await send(page, "Tidy up");
+  (await model.asked()).bash("echo $((6 * 7))", "Tidy").end();
+  await button(page, "Approve").waitFor();
+  await send(page, "Never mind");
+  expect((await model.answer("Left alone.")).heard("tool")).not.toContain("42");
+  await finished(page, "Left alone.");
+  await inspect(page, "skipped");
+  await button(page, "Tidy Not run").waitFor();
+  expect(await button(page, "Approve").count()).toBe(0);
+});

@@ -92,6 +92,20 @@ test("regenerate makes a turn again from its files, also across a reload", async
   await expectTexts(replies(page)).toEqual(["List: apples", "Again.", "List: apples rolls"]);
 });
 
+test("a regeneration that is stopped leaves the old answer within reach", async () => {
+  const { page, model } = await startWithTwoTurns();
+  await button(page, "Regenerate").last().click();
+  (await model.asked()).say("Half");
+  await expectTexts(replies(page)).toEqual(["List: apples", "Half"]);
+  await button(page, "Stop").click();
+
+  await button(page, "Previous version").click();
+  await expectTexts(replies(page)).toEqual(["List: apples", "List: apples bread"]);
+  await send(page, "Add dates");
+  await addToList(model, "dates");
+  await finished(page, "List: apples bread dates");
+});
+
 test("a branch into a new thread has that turn's files, and the original keeps its own", async () => {
   const { page, model, server } = await startWithTwoTurns();
   const original = threadIdOf(page);

@@ -1,9 +1,9 @@
 import { ChevronLeft, ChevronRight } from "lucide-react";
-import type { Schemas } from "@/api/types";
 import { IconButton } from "@/ui/Button";
+import type { Fork } from "./session";
 
 interface Props {
-  place?: Schemas["MessagePlace"];
+  place?: Fork;
   disabled: boolean;
   onShow: (checkpoint: string) => void;
 }

@@ -3,6 +3,7 @@ import { flushSync } from "react-dom";
 import { Button } from "@/ui/Button";
 import { count } from "@/ui/count";
 import { Notice } from "@/ui/Notice";
+import { BranchSwitcher } from "./BranchSwitcher";
 import { HaltCard } from "./HaltCard";
 import type { Conversation } from "./reducer";
 import { inputOf } from "./requests";
@@ -52,6 +53,7 @@ export function Transcript({ session, view }: { session: Session; view: View }) 
         />
       ))}
       {run && <Activity conversation={conversation} />}
+      {!run && <BranchSwitcher place={view.lastFork} disabled={false} onShow={session.showBranch} />}
       {halt && <HaltCard halt={halt} session={session} />}
       {view.branch && (
         <Notice action={<Button onClick={session.showNewest}>Show the newest</Button>}>

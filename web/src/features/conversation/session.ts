@@ -12,6 +12,8 @@ export interface View {
   conversation: Conversation;
   /** Where each message sits in the thread's tree, by message id. */
   places: ReadonlyMap<string, Schemas["MessagePlace"]>;
+  /** A fork that no message follows yet, as after a regeneration that was stopped. */
+  lastFork?: Fork;
   /** The checkpoint on show, when it is not the thread's newest. */
   branch: string | null;
   run: Run | null;
@@ -21,6 +23,8 @@ export interface View {
   /** Why an idle thread is not finished. */
   halt: Halt | null;
 }
+
+export type Fork = Pick<Schemas["MessagePlace"], "branches" | "branch">;
 
 export type Halt =
   | { kind: "approval"; interrupt: Schemas["Interrupt"] }
@@ -198,6 +202,7 @@ export class Session {
     return {
       conversation: fromValues(state.values),
       places: new Map(outline.messages.map((place) => [place.message_id, place])),
+      lastFork: outline,
       branch,
       run,
       queue: active.filter((other) => other !== run),
