@@ -109,6 +109,7 @@ fn add_system(arguments: &mut Arguments, disk: &Disk, kit: &Path) {
     for path in FROM_ETC {
         arguments.add(["--ro-bind-try", path, path]);
     }
+    arguments.add(["--symlink", "/usr/lib/os-release", "/etc/os-release"]);
     for private in private_folders_in_usr(disk) {
         arguments.0.extend(["--tmpfs".into(), private.clone().into(), "--remount-ro".into(), private.into()]);
     }
