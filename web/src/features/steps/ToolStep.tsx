@@ -1,4 +1,4 @@
-import { CirclePause, CircleX } from "lucide-react";
+import { CircleX } from "lucide-react";
 import { memo } from "react";
 import type { ToolMessage } from "@/api/types";
 import { textOf, type OutputPiece } from "@/features/conversation/reducer";
@@ -29,7 +29,7 @@ export const ToolStep = memo(function ToolStep({ name, args, result, output, liv
         {label} {subject && <code className="text-[0.8125rem]">{subject}</code>}
       </span>
       {result?.status === "error" && <CircleX size={15} role="img" aria-label="Failed" className="shrink-0 text-bad" />}
-      {!result && !live && <CirclePause size={15} role="img" aria-label="Not run" className="shrink-0 text-warn" />}
+      {!result && !live && <span className="shrink-0 text-xs text-warn">Not run</span>}
     </>
   );
   return (
