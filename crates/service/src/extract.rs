@@ -27,6 +27,11 @@ pub struct Path<T>(pub T);
 pub struct Query<T>(pub T);
 
 impl<T: DeserializeOwned> Json<T> {
+    /// For a route that takes less than [`MAX_JSON_BYTES`].
+    pub async fn read(body: Body, limit: usize) -> Result<Self, ApiError> {
+        Self::from_bytes(&read_within(limit, body).await?)
+    }
+
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, ApiError> {
         let bytes = bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes);
         let bytes = if bytes.trim_ascii().is_empty() { b"{}" } else { bytes };
@@ -79,18 +84,22 @@ fn nests_too_deep(json: &[u8]) -> bool {
     false
 }
 
-async fn read_within_limit(body: Body) -> Result<Vec<u8>, ApiError> {
+async fn read_within(limit: usize, body: Body) -> Result<Vec<u8>, ApiError> {
     let too_large = || {
-        let limit = MAX_JSON_BYTES >> 20;
-        ApiError::too_large(format!("The JSON body is larger than {limit} MiB. Send large content as an upload."))
+        ApiError::too_large(match limit {
+            MAX_JSON_BYTES => {
+                format!("The JSON body is larger than {} MiB. Send large content as an upload.", limit >> 20)
+            }
+            _ => format!("The JSON body is larger than the {limit} bytes that this route takes."),
+        })
     };
-    if body.size_hint().lower() > MAX_JSON_BYTES as u64 {
+    if body.size_hint().lower() > limit as u64 {
         return Err(too_large());
     }
     let (mut chunks, mut bytes) = (body.into_data_stream(), Vec::new());
     while let Some(chunk) = chunks.next().await {
         let chunk = chunk.map_err(|error| ApiError::bad_request(format!("The body was cut short: {error}.")))?;
-        if bytes.len() + chunk.len() > MAX_JSON_BYTES {
+        if bytes.len() + chunk.len() > limit {
             return Err(too_large());
         }
         bytes.extend_from_slice(&chunk);
@@ -102,7 +111,7 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Json<T> {
     type Rejection = ApiError;
 
     async fn from_request(request: Request, _: &S) -> Result<Self, ApiError> {
-        Self::from_bytes(&read_within_limit(request.into_body()).await?)
+        Self::read(request.into_body(), MAX_JSON_BYTES).await
     }
 }
 

@@ -1,5 +1,6 @@
 //! Signing in and out.
 
+use axum::body::Body;
 use axum::extract::State;
 use axum::http::{HeaderMap, Method, StatusCode, header};
 use axum::response::{IntoResponse, Redirect, Response};
@@ -13,6 +14,9 @@ use utoipa_axum::routes;
 
 use crate::accounts::SESSION_LIFETIME;
 use crate::state::{App, store_failure};
+
+/// Anyone can send a sign-in, and it is held in memory until it is whole.
+const SIGN_IN_BYTES: usize = 8 << 10;
 
 /// These take their credential in the query or the body.
 pub(super) fn open_routes() -> OpenApiRouter<App> {
@@ -49,13 +53,11 @@ async fn auth_follow_link(
 }
 
 /// Trade the admin token, or the token of a link, for a session cookie
-#[utoipa::path(post, path = "/api/auth/session", tag = "Access", security(()), responses((status = 200, body = Me)))]
-async fn auth_sign_in(
-    State(app): State<App>,
-    headers: HeaderMap,
-    Json(body): Json<Token>,
-) -> Result<Response, ApiError> {
+#[utoipa::path(post, path = "/api/auth/session", tag = "Access", security(()), request_body = Token,
+    responses((status = 200, body = Me)))]
+async fn auth_sign_in(State(app): State<App>, headers: HeaderMap, body: Body) -> Result<Response, ApiError> {
     require_same_origin(&headers)?;
+    let Json(body) = Json::<Token>::read(body, SIGN_IN_BYTES).await?;
     let session = app.accounts.sign_in(body.token.trim()).await?;
     let user = app.accounts.user(&session).await?;
     Ok((cookie(&headers, Some(&session)), Json(Me::from(user))).into_response())

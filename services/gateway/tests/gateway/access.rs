@@ -75,6 +75,7 @@ async fn the_admin_token_works_in_either_header_and_buys_a_cookie() {
     }
     let trade = |token: &str| served.nobody.request(Method::POST, "/api/auth/session").json(&json!({"token": token}));
     assert_eq!(answer(trade("")).await.0, 401);
+    assert_eq!(answer(trade(&"a".repeat(10_000))).await.0, 413);
     let behind_tls = trade(TOKEN).header("x-forwarded-proto", "https").send().await.unwrap();
     assert!(behind_tls.headers()["set-cookie"].to_str().unwrap().ends_with("; Secure"));
     let link = served.admin.post("/api/auth/links", json!({})).await;
