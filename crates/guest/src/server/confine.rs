@@ -100,10 +100,14 @@ fn filter() -> Vec<sock_filter> {
     for (calls, errno) in [(FORBIDDEN, libc::EPERM), (HIDDEN, libc::ENOSYS)] {
         program.extend(calls.iter().flat_map(|call| [jump(BPF_JEQ, *call as u32, 0, 1), fail(errno)]));
     }
-    // Network namespaces do not hold vsock, which leads to the machine's hypervisor.
-    for (call, test, value) in
-        [(libc::SYS_clone, BPF_JSET, NEW_NAMESPACES), (libc::SYS_socket, BPF_JEQ, libc::AF_VSOCK)]
-    {
+    let by_first_argument = [
+        (libc::SYS_clone, BPF_JSET, NEW_NAMESPACES),
+        // Network namespaces do not hold vsock, which leads to the machine's hypervisor.
+        (libc::SYS_socket, BPF_JEQ, libc::AF_VSOCK),
+        // With its limits lowered, the guest could start no later command.
+        (libc::SYS_prlimit64, BPF_JEQ, 1),
+    ];
+    for (call, test, value) in by_first_argument {
         program.extend([jump(BPF_JEQ, call as u32, 0, 4), load(FIRST_ARGUMENT), jump(test, value as u32, 0, 1)]);
         program.extend([fail(libc::EPERM), allow()]);
     }

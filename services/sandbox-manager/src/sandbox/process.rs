@@ -28,6 +28,8 @@ const BESIDE_USR: [&str; 4] = ["/bin", "/sbin", "/lib", "/lib64"];
 /// The rest of `/etc` describes the host, and may hold the server's configuration.
 const FROM_ETC: [&str; 6] =
     ["/etc/alternatives", "/etc/fonts", "/etc/ld.so.cache", "/etc/matplotlibrc", "/etc/mime.types", "/etc/ssl/certs"];
+/// The parts of `/usr` where a host keeps its own applications, settings and data.
+const PRIVATE_IN_USR: [&str; 4] = ["/usr/src", "/usr/local/etc", "/usr/local/src", "/usr/local/var"];
 
 #[derive(Default)]
 pub(super) struct Bubblewrap {
@@ -135,18 +137,25 @@ fn add_system(arguments: &mut Arguments, disk: &Disk, kit: &Path) {
     }
 }
 
-/// The data folder and the home, where `/usr` would show them, as in `/usr/local/var/brocket`.
+/// The folders that may hold the server's secrets, where `/usr` would show them.
 fn private_folders_in_usr(disk: &Disk) -> Vec<PathBuf> {
     let home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
     // Some system accounts have `/usr/sbin` for a home.
     let home = home.filter(|home| home.components().count() > 3);
-    let data = Some(disk.data_dir.clone()).filter(|data| home.as_ref().is_none_or(|home| !data.starts_with(home)));
+    let holds_programs = |folder: &Path| programs::SYSTEM_PATH.split(':').any(|it| Path::new(it).starts_with(folder));
+    let started_in = std::env::current_dir().ok().filter(|it| it.join("config.yaml").exists() && !holds_programs(it));
+    let usual = PRIVATE_IN_USR.into_iter().filter_map(|folder| Path::new(folder).canonicalize().ok());
     // Where a folder on the way is closed to others, bubblewrap could not get past it, so that one is covered.
     let outermost = |folder: PathBuf| {
         let closed = |it: &&Path| it.metadata().is_ok_and(|it| std::os::unix::fs::MetadataExt::mode(&it) & 1 == 0);
         folder.ancestors().filter(closed).last().filter(|_| disk.owner.is_some()).unwrap_or(&folder).to_owned()
     };
-    home.into_iter().chain(data).filter(|folder| folder.starts_with("/usr")).map(outermost).collect()
+    let private = usual.chain(home).chain(started_in).chain([disk.data_dir.clone()]);
+    let mut folders: Vec<_> = private.filter(|folder| folder.starts_with("/usr")).map(outermost).collect();
+    // Nothing can be mounted inside a folder that is already covered.
+    folders.sort();
+    folders.dedup_by(|inner, outer| inner.starts_with(outer));
+    folders
 }
 
 fn add_scratch(arguments: &mut Arguments, settings: &Settings, can_size: bool) {

@@ -66,7 +66,8 @@ async fn a_command_is_not_root_on_the_host_and_has_no_capability() {
 async fn the_filter_refuses_new_namespaces_and_the_guest_cannot_be_killed() {
     let thread = Rig::new().await.thread();
     assert!(thread.bash("unshare --user true").await.text.contains("Operation not permitted"));
-    thread.sh("touch /tmp/same; kill -9 1; kill -STOP 1").await;
+    assert!(thread.bash("prlimit --pid 1 --nproc=1").await.text.contains("Operation not permitted"));
+    thread.sh("ulimit -n 100; touch /tmp/same; kill -9 1; kill -STOP 1").await;
     assert_eq!(thread.sh("ls /tmp").await, "same\n");
 }
 
