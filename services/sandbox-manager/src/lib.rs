@@ -105,5 +105,13 @@ async fn blocking<T: Send + 'static>(
     work: impl FnOnce(&Arc<Shared>) -> Result<T, Error> + Send + 'static,
 ) -> Result<T, Error> {
     let shared = shared.clone();
-    tokio::task::spawn_blocking(move || work(&shared)).await.map_err(io::Error::from)?
+    let attempt = move || {
+        let result = work(&shared);
+        if matches!(result, Err(Error::DiskFull)) {
+            // What was stored of a snapshot that did not fit would keep the disk full.
+            shared.deletions.notify_one();
+        }
+        result
+    };
+    tokio::task::spawn_blocking(attempt).await.map_err(io::Error::from)?
 }

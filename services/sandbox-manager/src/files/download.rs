@@ -4,19 +4,20 @@ use std::fs::File;
 use std::io::{ErrorKind, Seek, SeekFrom};
 use std::ops::Range;
 use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
 
 use axum::body::Body;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use brocket_protocol::id::ThreadId;
 use brocket_service::ApiError;
-use cap_std::fs::{OpenOptions, OpenOptionsExt};
+use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
 use rustix::fs::OFlags;
 use rustix::io::Errno;
 use tokio::io::AsyncReadExt;
 use tokio_util::io::ReaderStream;
 
-use super::ThreadPath;
+use super::{ThreadPath, spell};
 use crate::disk::Disk;
 use crate::error::Error;
 
@@ -34,7 +35,7 @@ impl Download {
         let files = disk.files(id)?.ok_or_else(missing)?;
         // Without the flag, opening a named pipe would wait for a writer.
         let flags = OFlags::NONBLOCK.bits() as i32;
-        let opened = files.open_with(path.relative(), OpenOptions::new().read(true).custom_flags(flags));
+        let opened = files.open_with(locate(&files, path), OpenOptions::new().read(true).custom_flags(flags));
         let file = opened.map_err(|error| match Errno::from_io_error(&error) {
             Some(Errno::NOENT | Errno::NOTDIR | Errno::LOOP | Errno::NXIO | Errno::NAMETOOLONG) => missing(),
             _ if error.kind() == ErrorKind::PermissionDenied => Error::Forbidden(path.shown()),
@@ -72,6 +73,18 @@ impl Download {
         let range = part.map(|_| [(header::CONTENT_RANGE, format!("bytes {start}-{}/{size}", end - 1))]);
         Ok((status, headers, range, Body::from_stream(content)).into_response())
     }
+}
+
+/// The path with each name that [`spell`] changed as it is on disk.
+fn locate(files: &Dir, path: &ThreadPath) -> PathBuf {
+    let mut located = PathBuf::new();
+    for name in path.names() {
+        let is_spelt = name.contains('%') && files.symlink_metadata(located.join(name)).is_err();
+        let entries = is_spelt.then(|| files.read_dir(&located).ok()).flatten().into_iter().flatten().flatten();
+        let found = entries.map(|entry| entry.file_name()).find(|found| spell(found) == *name);
+        located.push(found.unwrap_or_else(|| name.into()));
+    }
+    located
 }
 
 /// Empty if the range misses the file. `None` for several ranges or a malformed one: the whole file answers those.

@@ -6,6 +6,9 @@ pub(crate) mod permissions;
 pub(crate) mod remove;
 pub(crate) mod uploads;
 
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+
 use crate::error::Error;
 
 /// Where the sandbox sees the thread's folders.
@@ -33,6 +36,16 @@ impl Area {
     }
 }
 
+/// A name as text. A byte that is not UTF-8, as old archives have them, becomes `%E9`, so names stay distinct.
+pub(crate) fn spell(name: &OsStr) -> String {
+    let mut text = String::new();
+    for chunk in name.as_bytes().utf8_chunks() {
+        text.push_str(chunk.valid());
+        text.extend(chunk.invalid().iter().map(|byte| format!("%{byte:02X}")));
+    }
+    text
+}
+
 /// A path in one of the areas, with no `..` in it.
 pub(crate) struct ThreadPath(Vec<String>);
 
@@ -54,11 +67,7 @@ impl ThreadPath {
         &self.0
     }
 
-    pub fn relative(&self) -> String {
-        self.0.join("/")
-    }
-
     pub fn shown(&self) -> String {
-        format!("{MOUNT}/{}", self.relative())
+        format!("{MOUNT}/{}", self.0.join("/"))
     }
 }

@@ -1,18 +1,22 @@
 //! What differs between two snapshots. Folders with equal hashes are never opened.
 
+use std::collections::BTreeMap;
 use std::io;
 use std::time::Duration;
 
 use blake3::Hash;
 use brocket_protocol::files::{Changes, FileDiff};
-use brocket_protocol::sandbox::{ChangeKind, FileChange};
+use brocket_protocol::sandbox::{ChangeKind, FileChange, UPLOADS};
 use similar::TextDiff;
 
 use super::objects::Objects;
 use super::tree::{self, Entry, Kind};
-use crate::files::{Area, MOUNT};
+use crate::files::{Area, MOUNT, spell};
 
+/// For each kind of change in each area, so that no flood of one hides another.
 const REPORTED_FILES: usize = 1000;
+/// No program can open a longer path, and no download takes one.
+const REPORTED_PATH_BYTES: usize = 4095;
 const DIFFED_FILES: usize = 200;
 const DIFFED_FILE_BYTES: u64 = 256 << 10;
 /// Once the diffs of one reply are this long, the remaining files are listed without one.
@@ -40,17 +44,36 @@ impl Change {
 
 /// The changed files in `outputs` and `uploads`. Links are left out, since these become downloads.
 pub(super) fn report(objects: &Objects, before: Option<Hash>, after: Option<Hash>) -> io::Result<Vec<FileChange>> {
-    let mut changes = Vec::new();
+    let mut groups = BTreeMap::<_, Vec<FileChange>>::new();
     compare(objects, [Area::Outputs, Area::Uploads], before, after, &mut |mut change| {
         for side in [&mut change.before, &mut change.after] {
             side.take_if(|entry| entry.kind == Kind::Link);
         }
-        if changes.len() < REPORTED_FILES && (change.before.is_some() || change.after.is_some()) {
-            changes.push(change.summary());
+        if change.path.len() <= REPORTED_PATH_BYTES && (change.before.is_some() || change.after.is_some()) {
+            let change = change.summary();
+            let group = groups.entry((change.path.starts_with(UPLOADS), change.kind as u8)).or_default();
+            group.push(change);
+            if group.len() == REPORTED_FILES * 2 {
+                keep_foremost(group);
+            }
         }
         Ok(())
     })?;
+    groups.values_mut().for_each(keep_foremost);
+    let mut changes: Vec<_> = groups.into_values().flatten().collect();
+    changes.sort_by_cached_key(|change| prominence(&change.path));
     Ok(changes)
+}
+
+fn keep_foremost(changes: &mut Vec<FileChange>) {
+    changes.sort_by_cached_key(|change| prominence(&change.path));
+    changes.truncate(REPORTED_FILES);
+}
+
+/// Lowest for what a person most likely asked for: a report before the packages that were installed beside it.
+fn prominence(path: &str) -> (bool, bool, usize) {
+    let is_tools = |name: &str| name.starts_with('.') || matches!(name, "__pycache__" | "node_modules");
+    (path.starts_with(UPLOADS), path.split('/').any(is_tools), path.matches('/').count())
 }
 
 /// The changed files in `outputs` and `workspace`, with their diffs.
@@ -96,7 +119,7 @@ fn compare_folder(
 ) -> io::Result<()> {
     for (mut before, mut after) in tree::differences(objects, before, after)? {
         let Some(entry) = before.as_ref().or(after.as_ref()) else { continue };
-        let path = format!("{path}/{}", entry.name.display());
+        let path = format!("{path}/{}", spell(&entry.name));
         let [old_folder, new_folder] =
             [&mut before, &mut after].map(|side| side.take_if(|it| it.kind == Kind::Folder).map(|it| it.hash));
         compare_folder(objects, &path, old_folder, new_folder, visit)?;

@@ -92,7 +92,7 @@ impl Store {
             tracker.full_scan = None;
         }
         let current = self.record(&thread, slot)?;
-        Ok(restore::apply(self, &thread.open_dir(FILES)?, current, wanted)?)
+        restore::apply(self, &thread.open_dir(FILES)?, current, wanted)
     }
 
     pub fn fork(&self, id: &ThreadId, slot: &mut Option<Tracker>, fork: &ForkRequest) -> Result<(), Error> {
@@ -170,6 +170,7 @@ impl Store {
             store: self,
             stamps: &mut tracker.stamps,
             trusts_watches,
+            trusts_stamps: tracker.root.is_some(),
             weight: tracker.root.as_ref().map_or(0, |root| root.weight),
             started: SystemTime::now(),
             skipped: false,

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, ErrorKind, Read, Seek, Write};
+use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -13,6 +14,7 @@ use crate::error::if_found;
 
 /// A file up to this size is read once, into memory.
 const SMALL_BYTES: u64 = 256 << 10;
+static EMPTY_BLOCK: [u8; 4096] = [0; 4096];
 
 pub(super) struct Objects {
     disk: Arc<Disk>,
@@ -52,13 +54,13 @@ impl Objects {
             file.take(size).read_to_end(&mut content)?;
             return Ok((self.put(&content)?, content.len() as u64));
         }
-        let (hash, length) = copy((&file).take(size), io::sink())?;
+        let (hash, length) = copy((&file).take(size), None)?;
         if self.has(&hash, length)? {
             return Ok((hash, length));
         }
         file.rewind()?;
         let (draft, target) = self.disk.draft()?;
-        let (hash, length) = copy(file.take(size), target)?;
+        let (hash, length) = copy(file.take(size), Some(&target))?;
         self.place(draft, &hash).map(|()| (hash, length))
     }
 
@@ -66,8 +68,8 @@ impl Objects {
         Ok(if_found(self.folder.open(key(hash)))?.ok_or_else(|| damaged(hash))?.into_std())
     }
 
-    pub fn copy_to(&self, hash: &Hash, target: impl Write) -> io::Result<()> {
-        if copy(self.file(hash)?, target)?.0 == *hash { Ok(()) } else { Err(damaged(hash)) }
+    pub fn copy_to(&self, hash: &Hash, target: &File) -> io::Result<()> {
+        if copy(self.file(hash)?, Some(target))?.0 == *hash { Ok(()) } else { Err(damaged(hash)) }
     }
 
     pub fn get(&self, hash: &Hash) -> io::Result<Vec<u8>> {
@@ -92,7 +94,7 @@ impl Objects {
     }
 
     /// A power cut can leave a file with its name and not its content, so the size must agree too.
-    fn has(&self, hash: &Hash, size: u64) -> io::Result<bool> {
+    pub fn has(&self, hash: &Hash, size: u64) -> io::Result<bool> {
         Ok(if_found(self.folder.symlink_metadata(key(hash)))?.is_some_and(|found| found.len() == size))
     }
 
@@ -107,14 +109,34 @@ fn key(hash: &Hash) -> String {
     format!("{}/{name}", &name[..2])
 }
 
-fn copy(mut source: impl Read, mut target: impl Write) -> io::Result<(Hash, u64)> {
+/// Hashes the source, and writes it to the target if there is one, which must be empty.
+fn copy(mut source: impl Read, target: Option<&File>) -> io::Result<(Hash, u64)> {
     let (mut hasher, mut piece) = (Hasher::new(), Vec::with_capacity(SMALL_BYTES as usize));
     while source.by_ref().take(SMALL_BYTES).read_to_end(&mut piece)? > 0 {
+        target.map_or(Ok(()), |target| write_with_holes(target, &piece, hasher.count()))?;
         hasher.update(&piece);
-        target.write_all(&piece)?;
         piece.clear();
     }
+    if let Some(target) = target
+        && target.metadata()?.len() < hasher.count()
+    {
+        target.set_len(hasher.count())?;
+    }
     Ok((hasher.finalize(), hasher.count()))
+}
+
+/// A sparse file costs a command nothing to make, and its copies must not fill the disk.
+fn write_with_holes(target: &File, mut rest: &[u8], mut offset: u64) -> io::Result<()> {
+    let is_empty = |block: &[u8]| EMPTY_BLOCK.starts_with(block);
+    while let Some(hole) = rest.chunks(EMPTY_BLOCK.len()).next().map(is_empty) {
+        let alike = rest.chunks(EMPTY_BLOCK.len()).take_while(|block| is_empty(block) == hole);
+        let (run, after) = rest.split_at(alike.map(<[u8]>::len).sum());
+        if !hole {
+            target.write_all_at(run, offset)?;
+        }
+        (rest, offset) = (after, offset + run.len() as u64);
+    }
+    Ok(())
 }
 
 pub(super) fn damaged(hash: &Hash) -> io::Error {

@@ -51,6 +51,8 @@ pub(super) struct Scan<'a> {
     pub store: &'a Store,
     pub stamps: &'a mut Stamps,
     pub trusts_watches: bool,
+    /// Not those just read from disk: a power cut can keep a stamp and lose its content.
+    pub trusts_stamps: bool,
     /// The entries that the last scan found, and those that this one has seen so far.
     pub weight: usize,
     pub started: SystemTime,
@@ -144,7 +146,9 @@ impl Scan<'_> {
         if size > self.store.max_file_bytes {
             return Ok(Some(Entry { name, kind: Kind::Oversized, mode, size, hash: blake3::hash(&stamp.0) }));
         }
-        if let Some(hash) = self.stamps.get(stamp) {
+        if let Some(hash) = self.stamps.get(stamp)
+            && (self.trusts_stamps || self.store.objects.has(&hash, size).map_err(not_stored)?)
+        {
             return Ok(Some(Entry { name, kind: Kind::File, mode, size, hash }));
         }
         self.met_hard_link |= found.nlink() > 1;

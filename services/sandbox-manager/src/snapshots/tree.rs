@@ -10,6 +10,7 @@ use std::os::unix::ffi::OsStrExt;
 use blake3::Hash;
 
 use super::objects::{Objects, damaged};
+use crate::files::spell;
 
 /// A longer listing is stored in parts, so that one changed file does not store all of it again.
 const WHOLE_ENTRIES: usize = 512;
@@ -75,8 +76,10 @@ pub(super) fn load(objects: &Objects, folder: Option<Hash>) -> io::Result<Vec<En
     Ok(entries)
 }
 
-pub(super) fn find(objects: &Objects, folder: Option<Hash>, name: impl AsRef<OsStr>) -> io::Result<Option<Entry>> {
-    Ok(load(objects, folder)?.into_iter().find(|entry| entry.name == name.as_ref()))
+pub(super) fn find(objects: &Objects, folder: Option<Hash>, name: &str) -> io::Result<Option<Entry>> {
+    let entries = load(objects, folder)?;
+    let exact = entries.iter().find(|entry| entry.name == name);
+    Ok(exact.or_else(|| entries.iter().find(|entry| spell(&entry.name) == name)).cloned())
 }
 
 pub(super) fn subfolder(objects: &Objects, folder: Option<Hash>, name: &str) -> io::Result<Option<Hash>> {

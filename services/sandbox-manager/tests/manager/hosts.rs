@@ -9,8 +9,9 @@ use std::process::Command;
 
 use axum::http::StatusCode;
 use brocket_protocol::sandbox::SnapshotRequest;
+use brocket_sandbox_manager::Settings;
 
-use crate::rig::{DataDir, Rig};
+use crate::rig::{DataDir, Rig, eventually, settings};
 
 const ORDINARY_USER: u32 = 60_627;
 
@@ -90,7 +91,7 @@ fn a_server_on_a_small_disk_says_when_it_is_full() {
 #[tokio::test]
 #[ignore = "run by the test of a small disk"]
 async fn a_full_disk_answers_507_and_loses_nothing() {
-    let rig = Rig::new().await;
+    let rig = Rig::with(Settings { collect_after_seconds: 0, ..settings() }).await;
     let (thread, hog) = (rig.thread(), rig.thread());
     thread.upload("small", "kept").await;
     let snapshot = thread.snapshot().await;
@@ -102,6 +103,13 @@ async fn a_full_disk_answers_507_and_loses_nothing() {
         assert!(answer.text().contains("disk is full"));
     }
     assert_eq!(thread.snapshot().await, snapshot);
+    // Some of these are stored before the room runs out.
+    hog.delete("/uploads/big").await;
+    for number in 1..=15 {
+        hog.upload("part", vec![number; 40_000]).await;
+    }
+    assert_eq!(hog.post("/snapshots", &SnapshotRequest::default()).await.status, StatusCode::INSUFFICIENT_STORAGE);
+    eventually("what the failed snapshot stored goes", || !rig.objects().contains(&40_000)).await;
     assert_eq!(hog.delete("").await, StatusCode::NO_CONTENT);
     assert_eq!(thread.upload("b", vec![2; 300_000]).await.filename, "b");
     assert_ne!(thread.snapshot().await, snapshot);
@@ -109,7 +117,31 @@ async fn a_full_disk_answers_507_and_loses_nothing() {
 
 #[test]
 fn a_server_with_its_data_folder_in_usr_hides_it() {
-    must_pass(in_changed_world(&["--tmpfs", "/usr/src"]).env("TMPDIR", "/usr/src"), &["hosts::the_data_folder_looks"]);
+    must_pass(
+        in_changed_world(&["--tmpfs", "/usr/include"]).env("TMPDIR", "/usr/include"),
+        &["hosts::the_data_folder_looks"],
+    );
+}
+
+const SETTINGS_IN_USR: [&str; 3] =
+    ["/usr/src/app/config.yaml", "/usr/local/etc/brocket.yaml", "/usr/include/app/config.yaml"];
+
+#[test]
+fn a_server_with_its_settings_in_usr_hides_them() {
+    let mut options = vec!["--tmpfs", "/usr/src", "--tmpfs", "/usr/include", "--tmpfs", "/usr/local/etc"];
+    for path in SETTINGS_IN_USR {
+        options.extend(["--dir", path.rsplit_once('/').unwrap().0, "--symlink", "/usr/bin/env", path]);
+    }
+    options.extend(["--chdir", "/usr/include/app"]);
+    must_pass(in_changed_world(&options).env("TMPDIR", "/usr/src/app"), &["hosts::the_settings_cannot"]);
+}
+
+#[tokio::test]
+#[ignore = "run by the test of settings in /usr"]
+async fn the_settings_cannot_be_seen() {
+    assert!(SETTINGS_IN_USR.iter().all(|path| Path::new(path).exists()));
+    let look = format!("ls {} 2>/dev/null; true", SETTINGS_IN_USR.join(" "));
+    assert_eq!(Rig::new().await.thread().sh(&look).await, "(no output)");
 }
 
 #[tokio::test]

@@ -1,5 +1,7 @@
 //! Taking, comparing, restoring and forking snapshots.
 
+use std::os::unix::fs::MetadataExt;
+
 use axum::http::StatusCode;
 use brocket_protocol::files::Changes;
 use brocket_protocol::id::SnapshotId;
@@ -27,6 +29,11 @@ pub async fn fork(rig: &Rig, source: &Thread, snapshot: &SnapshotId) -> Thread {
     let answer = thread.post("/fork", &request).await;
     assert_eq!(answer.status, StatusCode::NO_CONTENT, "{}", answer.text());
     thread
+}
+
+fn object(rig: &Rig, content: &str) -> std::path::PathBuf {
+    let hash = blake3::hash(content.as_bytes()).to_hex();
+    rig.dir.path().join("sandbox/objects").join(&hash[..2]).join(hash.as_str())
 }
 
 fn change(path: &str, kind: ChangeKind, size: u64) -> FileChange {
@@ -207,7 +214,7 @@ async fn lost_content_does_not_stop_later_snapshots() {
     thread.sh("echo b > ../outputs/b").await;
     assert_eq!(thread.snapshot_since(Some(&first)).await.changes.len(), 2);
     let refused = thread.post("/restore", &RestoreRequest { snapshot: Some(first) }).await;
-    assert!(refused.status == 500 && refused.text().contains("missing or damaged"));
+    assert!(refused.status == 404 && refused.text().contains("missing or damaged"));
     assert_eq!(thread.sh("cat ../outputs/*").await, "a\nb\n");
 }
 
@@ -289,4 +296,104 @@ async fn a_file_that_cannot_be_stored_fails_the_snapshot_instead_of_being_left_o
     assert_eq!(thread.post("/snapshots", &SnapshotRequest::default()).await.status, 500);
     std::fs::remove_file(obstacle).unwrap();
     assert_eq!(thread.snapshot_since(None).await.changes, [change("uploads/a", ChangeKind::Added, 7)]);
+}
+
+#[tokio::test]
+async fn a_flood_of_changes_does_not_hide_the_ones_that_matter() {
+    let thread = Rig::new().await.thread();
+    thread.sh("cd ../outputs; touch frame{1..1100}").await;
+    let before = thread.snapshot().await;
+    thread.upload("in", "1").await;
+    let flood = "rm frame*; mkdir -p node_modules a/b/c z/y; touch node_modules/{1..1100} a/b/c/{1..1100}";
+    thread.sh(&format!("cd ../outputs; {flood} video z/y/notes")).await;
+    let changes = thread.snapshot_since(Some(&before)).await.changes;
+    let added: Vec<_> = changes.iter().filter(|it| it.kind == ChangeKind::Added).cloned().collect();
+    assert_eq!(added[..2], ["outputs/video", "outputs/z/y/notes"].map(|path| change(path, ChangeKind::Added, 0)));
+    assert_eq!((changes.len(), added.last()), (2001, Some(&change("uploads/in", ChangeKind::Added, 1))));
+}
+
+#[tokio::test]
+async fn every_reported_file_can_be_downloaded() {
+    let thread = Rig::new().await.thread();
+    let legacy = r"mkdir $'\xd0'; echo 1 > $'\xd0/caf\xe8'; echo 2 > $'\xd0/caf\xe9'; echo 3 > $'\xd0/z%E9'";
+    let too_long = "name=$(printf 'd%.0s' {1..250}); for i in {1..17}; do mkdir $name; cd $name; done; : > f";
+    thread.sh(&format!("cd ../outputs; {legacy}; {too_long}")).await;
+    let Snapshot { id, changes } = thread.snapshot_since(None).await;
+    let names = ["caf%E8", "caf%E9", "z%E9"];
+    assert_eq!(changes, names.map(|name| change(&format!("outputs/%D0/{name}"), ChangeKind::Added, 2)));
+    for query in [String::new(), format!("?snapshot={}", id.unwrap())] {
+        for (file, content) in changes.iter().zip(["1\n", "2\n", "3\n"]) {
+            assert_eq!(thread.get(&format!("/files{}{query}", file.path.replace('%', "%25"))).await.text(), content);
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_restore_sets_aside_what_is_too_large_to_keep_and_brings_it_back() {
+    let thread = Rig::with(Settings { max_snapshot_file_mb: 1, ..settings() }).await.thread();
+    thread.sh("echo 1 > db; echo 2 > d").await;
+    let small = thread.snapshot().await;
+    thread.sh("rm d; mkdir d; touch d/small; truncate -s 2M db d/big").await;
+    let large = thread.snapshot().await;
+    let sizes = "find . -type f -printf '%P %s\\n' | LC_ALL=C sort";
+    for _ in 0..2 {
+        restore(&thread, Some(&small)).await;
+        assert_eq!(thread.sh(sizes).await, "d 2\nd.too-large-1/big 2097152\ndb 2\ndb.too-large-1 2097152\n");
+    }
+    restore(&thread, Some(&large)).await;
+    assert_eq!(thread.sh(sizes).await, "d.too-large-1/big 2097152\nd/small 0\ndb 2097152\n");
+}
+
+#[tokio::test]
+async fn a_restore_leaves_no_pipe_and_no_locked_folder_of_a_later_turn() {
+    let thread = Rig::new().await.thread();
+    thread.sh("mkdir -p d/e; echo 1 > d/e/f").await;
+    let snapshot = thread.snapshot().await;
+    thread.sh("mkfifo pipe d/e/pipe; chmod 0 d/e d").await;
+    restore(&thread, Some(&snapshot)).await;
+    assert_eq!(thread.sh("find .; touch d/e/new").await, ".\n./d\n./d/e\n./d/e/f\n");
+}
+
+#[tokio::test]
+async fn a_sparse_file_stays_sparse_in_the_store_and_in_a_fork() {
+    let rig = Rig::new().await;
+    let thread = rig.thread();
+    let content =
+        thread.sh(&format!("echo a > f; truncate -s 9999999 f; seq 9999 >> f; truncate -s 20M f; {CONTENT}")).await;
+    let branch = fork(&rig, &thread, &thread.snapshot().await).await;
+    assert_eq!(branch.sh(CONTENT).await, content);
+    let stored = object(&rig, &std::fs::read_to_string(thread.host_path("workspace/f")).unwrap());
+    for copy in [stored, branch.host_path("workspace/f")] {
+        assert!(copy.metadata().unwrap().blocks() * 512 < 5 << 20, "{copy:?}");
+    }
+}
+
+#[tokio::test]
+async fn lost_content_fails_one_restore_which_still_brings_back_the_rest() {
+    let rig = Rig::new().await;
+    let thread = rig.thread();
+    thread.sh("for name in a b c; do echo old $name > $name; done").await;
+    let snapshot = thread.snapshot().await;
+    thread.sh("for name in a b c; do echo new $name > $name; done").await;
+    std::fs::write(object(&rig, "old b\n"), "").unwrap();
+    for (snapshot, cause) in
+        [(snapshot, "workspace/b is missing"), ("0".repeat(64).parse().unwrap(), "has no snapshot")]
+    {
+        let refusal = thread.post("/restore", &RestoreRequest { snapshot: Some(snapshot.clone()) }).await.text();
+        assert!(refusal.contains(cause) && refusal.contains("again to go on"), "{refusal}");
+        restore(&thread, Some(&snapshot)).await;
+        assert_eq!(thread.sh("cat a b c").await, "old a\nnew b\nold c\n");
+    }
+}
+
+#[tokio::test]
+async fn content_that_a_power_cut_lost_is_stored_again_from_the_file() {
+    let rig = Rig::new().await;
+    let thread = rig.thread();
+    thread.sh("echo kept > a; sleep 0.05").await;
+    thread.snapshot().await;
+    std::fs::write(object(&rig, "kept\n"), "").unwrap();
+    let rig = rig.restart().await;
+    let thread = rig.same(&thread.id);
+    assert_eq!(fork(&rig, &thread, &thread.snapshot().await).await.sh("cat a").await, "kept\n");
 }
