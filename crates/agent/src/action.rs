@@ -46,7 +46,7 @@ impl State {
         if !open.valid.is_empty() || !open.invalid.is_empty() {
             return Some(Node::Tools);
         }
-        let last = self.messages().rfind(|message| !matches!(***message, Message::System(_)))?;
+        let last = self.messages().next_back()?;
         (!self.round.dismissed && !matches!(**last, Message::Ai(_))).then_some(Node::Model)
     }
 
@@ -54,9 +54,8 @@ impl State {
         let mut answered = std::collections::HashSet::new();
         for message in self.messages().rev() {
             match &**message {
-                Message::System(_) => {}
                 Message::Tool(result) => drop(answered.insert(result.tool_call_id.as_str())),
-                Message::Human(_) => break,
+                Message::Human(_) | Message::System(_) => break,
                 Message::Ai(reply) => {
                     return OpenCalls {
                         valid: reply.tool_calls.iter().filter(|call| !answered.contains(&*call.id)).collect(),

@@ -8,6 +8,11 @@ use brocket_protocol::sandbox::{JobOutcome, Operation, Snapshot};
 
 use crate::{Progress, State};
 
+/// The kind of error for a full disk, whichever disk it is.
+pub const DISK_FULL: &str = "DiskFull";
+/// The kind of error for what the sandbox refuses, and would refuse again.
+pub const SANDBOX_REFUSED: &str = "SandboxError";
+
 /// Why a run stops before it is done.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Halt {

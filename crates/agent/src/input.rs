@@ -15,7 +15,9 @@ use uuid::Uuid;
 use crate::State;
 use crate::projection::call_ids;
 
-const MAX_MESSAGES: usize = 10_000;
+pub const MAX_MESSAGES: usize = 10_000;
+const MAX_ARTIFACTS: usize = 10_000;
+const MAX_OWN_KEYS: usize = 100;
 const MAX_CALLS: usize = 1000;
 const MAX_ID_BYTES: usize = 256;
 const MAX_TITLE_CHARS: usize = 500;
@@ -23,8 +25,8 @@ const MAX_TITLE_CHARS: usize = 500;
 const MAX_ARGUMENT_DEPTH: usize = 32;
 /// As the id of a removal, it stands for every message.
 pub const REMOVE_ALL: &str = "__remove_all__";
-/// Keys that follow from the files or a pause. Clients send them back when they echo a state.
-const DERIVED: [&str; 4] = ["uploaded_files", "snapshot", "file_changes", "__interrupt__"];
+/// Keys that follow from the files, a pause or a failure. Clients send them back when they echo a state.
+const DERIVED: [&str; 5] = ["uploaded_files", "snapshot", "file_changes", "__interrupt__", "__error__"];
 
 /// `None` if nothing is written.
 pub fn update(values: Option<&Value>, state: &State) -> Result<Option<Update>, String> {
@@ -35,21 +37,39 @@ pub fn update(values: Option<&Value>, state: &State) -> Result<Option<Update>, S
     };
     other.retain(|key, _| !DERIVED.contains(&key.as_str()));
     let messages = messages(other.shift_remove("messages").unwrap_or_default())?;
-    for write in &messages {
-        let adds = |id: &str| messages.iter().any(|write| matches!(write, MessageWrite::Put(put) if put.id() == id));
-        if let MessageWrite::Remove(id) = write
-            && state.index_of(id).is_none()
-            && !adds(id)
-        {
-            return Err(format!("The thread has no message with the id {id:?} to remove."));
-        }
-    }
+    check_removals(&messages, state)?;
     let title: Option<String> = field(&mut other, "title")?;
     if title.as_ref().is_some_and(|title| title.chars().count() > MAX_TITLE_CHARS) {
         return Err(format!("`title` has more than {MAX_TITLE_CHARS} characters."));
     }
-    let update = Update { messages, title, artifacts: field(&mut other, "artifacts")?, other };
+    let artifacts: Option<Vec<String>> = field(&mut other, "artifacts")?;
+    if artifacts.as_ref().is_some_and(|paths| paths.len() > MAX_ARTIFACTS) {
+        return Err(format!("`artifacts` has more than {MAX_ARTIFACTS} paths."));
+    }
+    let new_keys = other.keys().filter(|key| !state.rest.other.contains_key(*key)).count();
+    if state.rest.other.len() + new_keys > MAX_OWN_KEYS || other.keys().any(|key| key.len() > MAX_ID_BYTES) {
+        return Err(format!(
+            "A state has at most {MAX_OWN_KEYS} keys of your own, of up to {MAX_ID_BYTES} bytes each."
+        ));
+    }
+    let update = Update { messages, title, artifacts, other };
     Ok((update != Update::default()).then_some(update))
+}
+
+fn check_removals(writes: &[MessageWrite], state: &State) -> Result<(), String> {
+    if !writes.iter().any(|write| matches!(write, MessageWrite::Remove(_))) {
+        return Ok(());
+    }
+    let mut known: HashSet<_> = state.places_of(writes).into_keys().collect();
+    for write in writes {
+        match write {
+            MessageWrite::Remove(id) if !known.contains(id.as_str()) => {
+                return Err(format!("The thread has no message with the id {id:?} to remove."));
+            }
+            other => known.extend(other.id()),
+        }
+    }
+    Ok(())
 }
 
 /// Only what a person says can steer a run.

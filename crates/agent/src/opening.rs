@@ -33,16 +33,27 @@ pub(crate) async fn open(run: &mut Run, start: Start<'_>) -> Result<(), Halt> {
         return Ok(());
     }
     let opening = read(start.request, run.state()).map_err(|cause| failure("InvalidInput", cause))?;
+    if opening.update.as_ref().is_some_and(|update| !update.messages.is_empty()) {
+        run.options.tool_policy.get_or_insert_default();
+    }
+    // Input is stored even if the run can go no further, so that it need not be typed again. Without
+    // any, such a run leaves the thread as it is, a pause included.
+    let only_carries_on = opening.update.is_none() && !opening.dismiss;
+    if only_carries_on {
+        run.settings()?;
+    }
     run.open(start.rewind);
-    // The input is stored even if the run can go no further, so that it need not be typed again.
     let prepared = prepare(run).await;
+    if only_carries_on {
+        prepared.clone()?;
+    }
     run.stage(Event::RunStarted);
     if !opening.decisions.is_empty() {
         run.stage(Event::Decided(opening.decisions));
     }
-    if opening.update.is_none() && !opening.dismiss {
+    if only_carries_on {
         run.show_state();
-        return prepared;
+        return Ok(());
     }
     if opening.dismiss {
         step::answer_open_calls(run, "Not run: the user ended the turn.");

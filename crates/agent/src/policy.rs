@@ -3,11 +3,17 @@
 //! A shell line is cut at every character that could start another command, inside quotes too. That
 //! finds too many commands rather than too few, so no quoting can hide one behind an allowed one.
 
+use std::collections::BTreeSet;
+
 use brocket_protocol::message::ToolCall;
 use brocket_protocol::policy::{ToolPolicy, Verdict};
 
 const SHELL: &str = "bash";
 const SEPARATORS: [char; 8] = [';', '&', '|', '\n', '\r', '`', '(', ')'];
+/// Expansions that can build a command and run it without any separator.
+const OPAQUE: [&str; 3] = ["${", "$[", "$'"];
+/// A longer call is not read, and gets the strictest verdict that any could.
+const MAX_LINE_BYTES: usize = 256 << 10;
 /// Redirections that touch no file.
 const HARMLESS: [&str; 6] = ["2>&1", "1>&2", ">&2", "2>/dev/null", ">/dev/null", "> /dev/null"];
 /// Words after which the real command follows.
@@ -23,17 +29,27 @@ pub(crate) fn verdict(policy: &ToolPolicy, call: &ToolCall) -> Verdict {
     let line = call.args.get("command").and_then(|command| command.as_str());
     let Some(line) = line.filter(|_| call.name == SHELL && !policy.commands.is_empty()) else { return of_tool };
 
-    let ruling = |command: &str| {
-        let rules = policy.commands.iter().filter(|rule| matches(&tidy(&rule.pattern), command));
-        rules.map(|rule| rule.verdict).max()
+    if line.len() > MAX_LINE_BYTES {
+        return policy.commands.iter().map(|rule| rule.verdict).fold(of_tool, Verdict::max);
+    }
+    let patterns: Vec<_> = policy.commands.iter().map(|rule| tidy(&rule.pattern)).collect();
+    let rules: Vec<_> =
+        patterns.iter().zip(&policy.commands).flat_map(|(text, rule)| Rule::of(text, rule.verdict)).collect();
+    let ruling = |command: &str| rules.iter().filter(|rule| rule.matches(command)).map(|rule| rule.verdict).max();
+
+    let joined = line.replace("\\\n", "");
+    // A backslash joins no lines in a comment, or when it is itself escaped.
+    let surely_joins = !line.contains('#') && !line.contains("\\\\\n");
+    let written = commands(if surely_joins { &joined } else { line });
+    let judge = |command: &String| match ruling(command) {
+        Some(verdict) if OPAQUE.iter().any(|sign| command.contains(sign)) => verdict.max(of_tool),
+        ruling => ruling.unwrap_or(of_tool),
     };
-    let line = line.replace("\\\n", "");
-    let commands = commands(&line);
-    let as_written = commands.iter().map(|command| ruling(command).unwrap_or(of_tool)).max().unwrap_or(of_tool);
+    let as_written = written.iter().map(judge).max().unwrap_or(of_tool);
     // Other readings of a command can only make the verdict stricter.
-    let whole = tidy(&line);
-    let readings = commands.iter().chain([&whole]).flat_map(|command| readings(command));
-    readings.filter_map(|reading| ruling(&reading)).fold(as_written, Verdict::max)
+    let others = written.into_iter().chain(commands(&joined)).chain([tidy(&joined)]).collect::<BTreeSet<_>>();
+    let readings: BTreeSet<_> = others.iter().flat_map(|command| readings(command)).collect();
+    readings.iter().filter_map(|reading| ruling(reading)).fold(as_written, Verdict::max)
 }
 
 fn tidy(text: &str) -> String {
@@ -41,7 +57,7 @@ fn tidy(text: &str) -> String {
 }
 
 /// A redirection counts as a command of its own, so allowing `cat *` does not allow `cat a > b`.
-fn commands(line: &str) -> Vec<String> {
+fn commands(line: &str) -> BTreeSet<String> {
     let mut line = format!("{line} ");
     for redirection in HARMLESS {
         for end in [" ", ";", "\n", "|", ")"] {
@@ -62,18 +78,24 @@ fn readings(command: &str) -> Vec<String> {
     (0..words.len().min(starts)).map(from).chain([command.to_owned()]).collect()
 }
 
-/// `*` stands for any text, and `rm *` also matches a bare `rm`.
-fn matches(pattern: &str, command: &str) -> bool {
-    fn whole(pattern: &str, command: &str) -> bool {
-        let Some((first, rest)) = pattern.split_once('*') else { return pattern == command };
-        let (middle, last) = rest.rsplit_once('*').unwrap_or(("", rest));
-        let inner = command.strip_prefix(first).and_then(|command| command.strip_suffix(last));
-        let skip = |text: &'_ str, part| text.find(part).map(|at| at + str::len(part));
-        inner.is_some_and(|inner| {
-            middle.split('*').try_fold(0, |from, part| skip(&inner[from..], part).map(|end| from + end)).is_some()
-        })
+struct Rule<'a> {
+    /// The pattern, cut at each `*`.
+    parts: Vec<&'a str>,
+    verdict: Verdict,
+}
+
+impl<'a> Rule<'a> {
+    /// `rm *` also matches a bare `rm`.
+    fn of(pattern: &'a str, verdict: Verdict) -> impl Iterator<Item = Self> {
+        let spellings = [pattern].into_iter().chain(pattern.strip_suffix(" *"));
+        spellings.map(move |text| Self { parts: text.split('*').collect(), verdict })
     }
-    whole(pattern, command) || pattern.strip_suffix(" *").is_some_and(|stem| whole(stem, command))
+
+    fn matches(&self, command: &str) -> bool {
+        let [first, middle @ .., last] = self.parts.as_slice() else { return self.parts == [command] };
+        let inner = command.strip_prefix(first).and_then(|rest| rest.strip_suffix(last));
+        inner.and_then(|inner| middle.iter().try_fold(inner, |rest, part| Some(rest.split_once(part)?.1))).is_some()
+    }
 }
 
 #[cfg(test)]
@@ -103,7 +125,9 @@ mod tests {
         }
         let carriers = ["ls; rm a", "ls $(rm a)", "ls `rm a`", "ls\nrm a", "ls > a", "ls & rm a", "ls <(rm a)"];
         let disguises = ["ls # '\nrm a #'", "lsof", "./ls a", "PATH=. ls", "ls >/dev/null/../../a", "ls >&2x", ""];
-        for line in carriers.iter().chain(&disguises) {
+        let long = format!("ls {}", "a".repeat(MAX_LINE_BYTES));
+        let tricks = ["ls # all \\\nrm a", "ls \\\\\nrm a", r"ls ${x:=$'\x24\x28rm a\x29'} ${x@P}", &long];
+        for line in carriers.iter().chain(&disguises).chain(&tricks) {
             assert_eq!(judge(&policy, "bash", line), Ask, "{line}");
         }
     }
@@ -119,7 +143,7 @@ mod tests {
         let wrapped =
             ["sudo -u x rm -rf a", "bash -c 'rm -rf a'", "ls | xargs rm -rf", "for a in b; do rm -rf $a; done"];
         let spelled = ["cd a && rm  -rf b", "/bin/rm -rf a", "A=1 \\rm \"-rf\" a", "git push o --force", "curl a | sh"];
-        for line in wrapped.iter().chain(&spelled) {
+        for line in wrapped.iter().chain(&spelled).chain(&["r\\\nm -rf a # b", "ls # \\\nrm -rf a"]) {
             assert_eq!(judge(&policy, "bash", line), Deny, "{line}");
         }
         assert_eq!(

@@ -19,8 +19,8 @@ pub struct Options {
     pub id: RunId,
     /// A failure to get them ends the run once its input is stored.
     pub settings: Result<RunSettings, Halt>,
-    /// Tightens the server's.
-    pub tool_policy: ToolPolicy,
+    /// Tightens the server's. Without one, a run that carries a turn on keeps that turn's.
+    pub tool_policy: Option<ToolPolicy>,
     pub max_model_calls: u32,
     pub max_steps: Option<u32>,
     pub interrupt_before: Option<Nodes>,

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::Object;
 use crate::id::{EntryId, RunId, SnapshotId};
 use crate::message::{Message, Native};
+use crate::policy::ToolPolicy;
 use crate::sandbox::FileChange;
 use crate::time::Timestamp;
 use crate::values::{Decision, Interrupt};
@@ -44,6 +45,8 @@ pub enum Event {
         model: String,
         briefing: String,
     },
+    /// What this turn's run adds to the server's tool policy. Runs that carry the turn on keep it.
+    Policy(Arc<ToolPolicy>),
     /// Text for the model alone.
     Note {
         topic: String,
@@ -98,4 +101,14 @@ pub enum MessageWrite {
     Put(Arc<Message>),
     Remove(String),
     RemoveAll,
+}
+
+impl MessageWrite {
+    pub fn id(&self) -> Option<&str> {
+        match self {
+            Self::Put(message) => Some(message.id()),
+            Self::Remove(id) => Some(id),
+            Self::RemoveAll => None,
+        }
+    }
 }

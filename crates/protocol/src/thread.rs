@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 
 use crate::Object;
 use crate::id::{EntryId, RunId, ThreadId};
-use crate::run::RunError;
+use crate::run::{Command, RunError};
 use crate::time::Timestamp;
 use crate::values::{Interrupt, Values};
 
@@ -237,6 +237,8 @@ pub struct StateRequest {
 pub struct UpdateState {
     /// Like a run's `input`.
     pub values: Option<Value>,
+    /// Its `update` stands for `values`.
+    pub command: Option<Command>,
     /// Accepted and not needed: the messages decide which step is next.
     pub as_node: Option<String>,
     pub checkpoint: Option<CheckpointRef>,

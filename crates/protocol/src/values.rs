@@ -1,5 +1,6 @@
 //! A thread's state as clients see it.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -16,7 +17,7 @@ pub struct Values {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
     /// The sandbox paths of the files to hand back.
-    pub artifacts: Vec<String>,
+    pub artifacts: Arc<Vec<String>>,
     pub uploaded_files: Vec<UploadedFile>,
     /// The thread's files at this point; absent while it has none.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -26,7 +27,7 @@ pub struct Values {
     /// Keys that a client wrote.
     #[serde(flatten)]
     #[schema(ignore)]
-    pub other: Object,
+    pub other: BTreeMap<String, Arc<serde_json::Value>>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]

@@ -1437,6 +1437,7 @@ export interface components {
             as_node?: string | null;
             checkpoint?: components["schemas"]["CheckpointRef"] | null;
             checkpoint_id?: components["schemas"]["EntryId"] | null;
+            command?: components["schemas"]["Command"] | null;
             /** @description Like a run's `input`. */
             values?: unknown;
         };

@@ -22,6 +22,13 @@ pub(super) struct Approvals;
 
 #[async_trait]
 impl Middleware for Approvals {
+    async fn before_run(&self, run: &mut Run) -> Result<(), Halt> {
+        if let Some(policy) = run.options.tool_policy.take().filter(|policy| *policy != *run.state().policy) {
+            run.stage(Event::Policy(policy.into()));
+        }
+        Ok(())
+    }
+
     async fn before_action(&self, run: &mut Run, action: Action) -> Result<(), Halt> {
         if action != Action::RunTools {
             return Ok(());
@@ -29,7 +36,7 @@ impl Middleware for Approvals {
         let (server, round) = (&run.settings()?.tool_policy, &run.state().round);
         let (mut questions, mut answers) = (Vec::new(), Vec::new());
         for call in run.state().open_calls().valid.into_iter().filter(|call| !round.started.contains_key(&call.id)) {
-            let verdict = policy::verdict(server, call).max(policy::verdict(&run.options.tool_policy, call));
+            let verdict = policy::verdict(server, call).max(policy::verdict(&run.state().policy, call));
             let answer = match (round.decisions.get(&call.id), verdict) {
                 (Some(Decision::Respond { message }), _) => Answer::success(message),
                 (Some(Decision::Reject { message }), _) => Answer::error(match message.as_deref().map(str::trim) {

@@ -7,12 +7,14 @@ use brocket_protocol::journal::Event;
 use brocket_protocol::sandbox::{ChangeKind, FileChange, Snapshot, UPLOADS};
 
 use super::Middleware;
-use crate::host::Halt;
+use crate::host::{DISK_FULL, Halt, SANDBOX_REFUSED};
 use crate::{Run, StepKind};
 
 /// A program that fills `outputs` must not fill every state too. `present_files` can add more.
 const MAX_FOUND_ARTIFACTS: usize = 200;
 const MAX_NAMED_UPLOADS: usize = 50;
+const TROUBLE: &str = "snapshots";
+const MENDED: &str = "<files>The files are being saved again.</files>";
 
 pub(super) struct Files;
 
@@ -22,7 +24,13 @@ impl Middleware for Files {
         if run.state().is_rewound() {
             // The journal goes first: after a crash it must say that the files are in doubt.
             run.commit().await?;
-            run.options.sandbox.restore(run.state().rest.snapshot.as_ref()).await?;
+            match run.options.sandbox.restore(run.state().rest.snapshot.as_ref()).await {
+                // This run fails, and the next goes on with the files as they are.
+                Err(Halt::Failed(error)) if error.error == SANDBOX_REFUSED => {
+                    return record(run).await.and(Err(error.into()));
+                }
+                restored => restored?,
+            }
         }
         record(run).await
     }
@@ -32,11 +40,36 @@ impl Middleware for Files {
     }
 }
 
+/// Only the first snapshot that fails ends its run. Later runs go on without, because it may take
+/// one of them to remove the cause.
 async fn record(run: &mut Run) -> Result<(), Halt> {
+    let in_trouble = run.state().notes.get(TROUBLE).is_some_and(|note| **note != *MENDED);
+    match run.options.sandbox.snapshot(run.state().rest.snapshot.as_ref()).await {
+        Ok(snapshot) => {
+            if in_trouble {
+                run.stage(Event::Note { topic: TROUBLE.into(), text: MENDED.into() });
+            }
+            stage_changes(run, snapshot);
+            Ok(())
+        }
+        Err(Halt::Failed(error)) if [DISK_FULL, SANDBOX_REFUSED].contains(&&*error.error) => {
+            if in_trouble {
+                // The restore is done, and must not be repeated over what this run does.
+                stage_changes(run, Snapshot { id: run.state().rest.snapshot.clone(), changes: Vec::new() });
+                return Ok(());
+            }
+            let text = format!("<files>The files cannot be saved for the history. Tell the user. {error}</files>");
+            run.stage(Event::Note { topic: TROUBLE.into(), text: text.into() });
+            Err(error.into())
+        }
+        Err(halt) => Err(halt),
+    }
+}
+
+fn stage_changes(run: &mut Run, Snapshot { id, mut changes }: Snapshot) {
     let known = &run.state().rest;
-    let Snapshot { id, mut changes } = run.options.sandbox.snapshot(known.snapshot.as_ref()).await?;
     if id == known.snapshot && !run.state().is_rewound() {
-        return Ok(());
+        return;
     }
     let mut room = MAX_FOUND_ARTIFACTS.saturating_sub(known.artifacts.len());
     changes.retain(|change| match change.kind {
@@ -53,7 +86,6 @@ async fn record(run: &mut Run) -> Result<(), Halt> {
     if let Some(text) = notice {
         run.stage(Event::Note { topic: "uploads".into(), text: text.into() });
     }
-    Ok(())
 }
 
 fn is_upload(change: &FileChange) -> bool {

@@ -10,7 +10,7 @@ use brocket_protocol::run::{CancelAction, CreateRun, RunError, RunStatus};
 use brocket_protocol::thread::ThreadStatus;
 use brocket_protocol::time::Timestamp;
 
-use super::{Batch, Result, RunRow, Store, entries, events, inbox, threads};
+use super::{Batch, Result, RunRow, Seed, Store, entries, events, inbox, threads};
 use crate::StoreError;
 use crate::db::{Json, Name, Write, sql};
 
@@ -191,30 +191,25 @@ impl Store {
         }
     }
 
-    /// Removes a run and its entries, and makes `head`, a new entry, the thread's head. Does nothing
-    /// if the lease has lapsed.
-    pub async fn roll_back(
-        &self,
-        lease: &Lease,
-        head: &Entry,
-        title: Option<&str>,
-        status: ThreadStatus,
-    ) -> Result<()> {
+    /// Removes a run and its entries. The thread goes back to `base`, and gets the entries of `then`.
+    /// Does nothing if the lease has lapsed.
+    pub async fn roll_back(&self, lease: &Lease, base: Option<EntryId>, then: &Seed) -> Result<()> {
         let run = sql!("DELETE FROM runs WHERE run_id = $1 AND epoch = $2 AND status = 'running' RETURNING run_id");
         let remove = sql!("DELETE FROM entries WHERE thread_id = $1 AND position > $2 AND run_id = $3");
         let thread = sql!(
-            "UPDATE threads SET head = $2, last_position = $3, title = $4, status = $5, error = NULL, updated_at = $6,
-                                state_updated_at = $6
+            "UPDATE threads SET head = $2, last_position = COALESCE($3, last_position), title = $4, status = $5,
+                                error = NULL, updated_at = $6, state_updated_at = $6
              WHERE thread_id = $1"
         );
-        let thread = thread.bind(&lease.thread).bind(head.id).bind(head.id.position()).bind(title);
+        let added = then.entries.last().map(|entry| entry.id);
+        let thread = thread.bind(&lease.thread).bind(added.or(base)).bind(added.map(EntryId::position));
         let write = Write::new()
             .must(threads::lock(&lease.thread))
             .must(run.bind(lease.run).bind(lease.epoch))
-            .then(remove.bind(&lease.thread).bind(head.parent.unwrap_or_default()).bind(lease.run))
+            .then(remove.bind(&lease.thread).bind(base.map_or(0, EntryId::position)).bind(lease.run))
             .then(inbox::remove_through(&lease.thread, i64::MAX))
-            .then(thread.bind(Name(status)).bind(head.at));
-        match self.0.write(entries::insert(write, lease.owner, &lease.thread, std::slice::from_ref(head))).await {
+            .then(thread.bind(&then.title).bind(threads::resting(then.paused)).bind(Timestamp::now()));
+        match self.0.write(entries::insert(write, lease.owner, &lease.thread, &then.entries)).await {
             Ok(_) | Err(StoreError::Unmet(_)) => Ok(()),
             Err(error) => Err(error),
         }

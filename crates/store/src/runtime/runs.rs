@@ -89,7 +89,7 @@ impl Store {
                                 metadata = CASE WHEN metadata = $3 THEN $4 ELSE metadata END
              WHERE thread_id = $1 AND owner_id = $5 RETURNING head, last_position"
         );
-        let count = count.bind(&thread.id).bind(now).bind(metadata_text(&thread.metadata));
+        let count = count.bind(&thread.id).bind(now).bind(&thread.metadata_text);
         let write = Write::new().must(count.bind(metadata_text(new.thread_metadata)).bind(thread.owner));
         let write = match new.request.multitask_strategy.unwrap_or_default() {
             MultitaskStrategy::Enqueue => write,

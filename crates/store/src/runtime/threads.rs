@@ -38,6 +38,8 @@ pub struct ThreadRow {
     pub id: ThreadId,
     pub owner: UserId,
     pub metadata: Object,
+    /// As it is stored, for a write to compare with.
+    pub(super) metadata_text: String,
     pub title: Option<String>,
     pub status: ThreadStatus,
     pub error: Option<RunError>,
@@ -51,11 +53,13 @@ pub struct ThreadRow {
 
 impl ThreadRow {
     fn read(row: &Row) -> Result<Self> {
-        let metadata = serde_json::from_str(&row.get::<String>("metadata")?);
+        let metadata_text: String = row.get("metadata")?;
+        let metadata = serde_json::from_str(&metadata_text);
         Ok(Self {
             id: row.get("thread_id")?,
             owner: row.get("owner_id")?,
             metadata: metadata.map_err(|cause| StoreError::Unreadable(format!("a thread's metadata: {cause}")))?,
+            metadata_text,
             title: row.maybe("title")?,
             status: row.get::<Name<_>>("shown_status")?.0,
             error: row.maybe("error")?.map(|Json(error)| error),
@@ -101,7 +105,7 @@ pub(super) fn metadata_text(metadata: &Object) -> String {
     serde_json::to_string(metadata).expect("an object has string keys")
 }
 
-fn resting(paused: bool) -> Name<ThreadStatus> {
+pub(super) fn resting(paused: bool) -> Name<ThreadStatus> {
     Name(if paused { ThreadStatus::Interrupted } else { ThreadStatus::Idle })
 }
 
@@ -137,7 +141,7 @@ impl Store {
             "UPDATE threads SET metadata = $3, ttl = COALESCE($4, ttl), updated_at = $5
              WHERE thread_id = $1 AND metadata = $2 RETURNING thread_id"
         );
-        let update = update.bind(&thread.id).bind(metadata_text(&thread.metadata)).bind(metadata_text(metadata));
+        let update = update.bind(&thread.id).bind(&thread.metadata_text).bind(metadata_text(metadata));
         Ok(!self.change(update.bind(ttl).bind(Timestamp::now()), |_| Ok(())).await?.is_empty())
     }
 

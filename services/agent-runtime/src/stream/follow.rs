@@ -107,7 +107,10 @@ impl Listener {
         if let Some(stored) = self.batches().await? {
             return Ok(Some(stored));
         }
-        let Some(run) = self.app.store.run(self.renderer.run).await? else { return Ok(Some(Next::End(None))) };
+        let Some(run) = self.app.store.run(self.renderer.run).await? else {
+            self.open_if_silent(0);
+            return Ok(Some(Next::End(None)));
+        };
         if run.status.is_active() {
             self.watcher.changed().await;
             return Ok(None);
@@ -116,6 +119,7 @@ impl Listener {
         if let Some(stored) = self.batches().await? {
             return Ok(Some(stored));
         }
+        self.open_if_silent(run.epoch);
         if !run.events_kept {
             // Its events have expired, so the listener gets where they led.
             self.frames.number = LAST_NUMBER;
@@ -123,6 +127,14 @@ impl Listener {
             self.frames.add(Slot::Values, "values", &views::outcome(&state));
         }
         Ok(Some(Next::End(run.error)))
+    }
+
+    /// A stream opens with `metadata`, also when the run never started or its events have expired.
+    fn open_if_silent(&mut self, attempt: u32) {
+        if self.cursor == 0 {
+            self.frames.number = 1;
+            self.renderer.render(&Progress::Started { attempt }, &mut self.frames);
+        }
     }
 
     /// The stored events that follow the cursor, as far as their numbers are consecutive.

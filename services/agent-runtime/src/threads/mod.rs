@@ -46,8 +46,13 @@ pub(crate) async fn create(app: &App, owner: UserId, create: CreateThread) -> Re
         return Err(Error::Invalid(format!("`supersteps` can hold at most {MAX_SUPERSTEP_UPDATES} updates.")));
     }
     let mut draft = Draft::new(State::default(), 0, None);
+    let mut messages = 0;
     for update in &updates {
         write(&mut draft, update, false)?;
+        messages += draft.state().step_writes().0.len();
+        if messages > input::MAX_MESSAGES {
+            return Err(Error::Invalid(format!("`supersteps` can write at most {} messages.", input::MAX_MESSAGES)));
+        }
     }
     let thread = NewThread {
         id: create.thread_id.unwrap_or_else(ThreadId::random),
@@ -123,14 +128,15 @@ pub(crate) async fn delete(app: &App, thread: &ThreadRow) -> Result<()> {
 }
 
 fn write(draft: &mut Draft, update: &UpdateState, rewind: bool) -> Result<EntryId> {
-    let update = input::update(update.values.as_ref(), draft.state()).map_err(Error::Invalid)?;
+    let values = update.values.as_ref().or(update.command.as_ref().and_then(|command| command.update.as_ref()));
+    let update = input::update(values, draft.state()).map_err(Error::Invalid)?;
     draft.open(rewind);
     let id = draft.push(Event::Written(update.unwrap_or_default()));
     draft.close_step();
     Ok(id)
 }
 
-fn seed(draft: Draft) -> (Seed, State) {
+pub(crate) fn seed(draft: Draft) -> (Seed, State) {
     let (state, entries) = draft.into_parts();
     (Seed { path: None, entries, title: state.other_values().title.clone(), paused: state.is_paused() }, state)
 }

@@ -4,7 +4,6 @@ use std::collections::HashMap;
 
 use brocket_agent::State;
 use brocket_protocol::id::{EntryId, ThreadId};
-use brocket_protocol::journal::MessageWrite;
 use brocket_protocol::thread::{MessagePlace, Outline};
 use brocket_store::runtime::{Link, ThreadRow};
 
@@ -97,10 +96,7 @@ impl Walk {
         for entry in app.store.path(thread, end, 0).await? {
             state.apply(&entry);
             if let Some(parent) = state.mark().and_then(|mark| mark.parent).filter(|_| entry.checkpoint) {
-                let written = state.step_writes().0.iter().filter_map(|write| match write {
-                    MessageWrite::Put(message) => Some(message.id().to_owned()),
-                    _ => None,
-                });
+                let written = state.step_writes().0.iter().filter_map(|write| write.id().map(str::to_owned));
                 steps.push(Step { checkpoint: entry.id, parent, messages: written.collect() });
             }
         }

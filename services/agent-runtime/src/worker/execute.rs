@@ -4,21 +4,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::http::Method;
-use brocket_agent::host::{Halt, Journal, Sandbox};
-use brocket_agent::{Draft, Options, Progress, Run, Start, State, drive};
-use brocket_protocol::id::EntryId;
-use brocket_protocol::journal::Event;
+use brocket_agent::host::{DISK_FULL, Halt, Journal};
+use brocket_agent::{Options, Progress, Run, Start, State, drive};
 use brocket_protocol::model::RunSettings;
-use brocket_protocol::run::{CancelAction, CreateRun, RunError};
-use brocket_protocol::thread::ThreadStatus;
+use brocket_protocol::run::{CreateRun, RunError};
 use brocket_store::runtime::{Claim, RunRow};
 
-use super::Hold;
 use super::journal::Writer;
-use super::patience::{Absence, DISK_FULL, with_database};
+use super::patience::{Absence, load, unless_given_up, with_database};
 use super::sandbox::Remote;
+use super::{Hold, rollback};
 use crate::App;
-use crate::error::Error;
 use crate::runs::{self, Context};
 
 /// A run whose workers die this often without finishing a step is probably what kills them.
@@ -42,7 +38,7 @@ pub(super) async fn execute(app: &Arc<App>, hold: &Arc<Hold>, run: RunRow, claim
         }
     }
     if result == Err(Halt::Lost) {
-        result = roll_back_if_asked(&writer).await;
+        result = rollback::if_asked(&writer).await;
     }
     if let Err(Halt::Failed(error)) = result {
         tracing::error!(error = error.message, "cannot end the run; it goes back to the queue");
@@ -71,7 +67,7 @@ async fn attempt(writer: &Writer, run: &RunRow, claim: Option<Claim>) -> Result<
     let options = Options {
         id: run.id,
         settings: settings(&writer, context.model_name.as_deref(), standing_model(&request, &state)).await,
-        tool_policy: context.tool_policy.unwrap_or_default(),
+        tool_policy: context.tool_policy,
         max_model_calls: app.settings.max_model_calls.get(),
         max_steps: request.config.as_ref().and_then(|config| config.recursion_limit),
         interrupt_before: request.interrupt_before.clone(),
@@ -111,46 +107,10 @@ async fn fetch_settings(writer: &Writer, model: Option<&str>) -> Result<RunSetti
         .finish();
     let (route, mut absence) = (format!("/internal/run-settings?{query}"), Absence::default());
     loop {
-        match writer.app.gateway.call::<(), _>(Method::GET, &route, None).await {
+        let call = writer.app.gateway.call::<(), _>(Method::GET, &route, None);
+        match unless_given_up(&writer.hold.cancel, call).await? {
             Ok(settings) => return Ok(settings),
             Err(error) => absence.bear(error, "ModelError", &writer.hold.cancel).await?,
         }
     }
-}
-
-async fn load<F>(mut state: impl FnMut() -> F) -> Result<Arc<State>, Halt>
-where
-    F: Future<Output = Result<Arc<State>, Error>>,
-{
-    let loaded = with_database(|| {
-        let state = state();
-        async {
-            match state.await {
-                Err(Error::Store(cause)) => Err(cause),
-                other => Ok(other),
-            }
-        }
-    });
-    loaded.await?.map_err(|cause| RunError::new("InvalidInput", cause).into())
-}
-
-/// The store refuses to end a run that is to be rolled back, so that the wish cannot be missed.
-async fn roll_back_if_asked(writer: &Writer) -> Result<(), Halt> {
-    let (app, lease) = (&writer.app, &writer.hold.lease);
-    let run = with_database(|| app.store.run(lease.run)).await?;
-    let Some(run) = run.filter(|run| run.epoch == lease.epoch && run.cancel == Some(CancelAction::Rollback)) else {
-        return Ok(());
-    };
-    let Some(claim) = with_database(|| app.store.open_claim(&run)).await? else { return Ok(()) };
-    let base: Option<EntryId> = if run.head.is_some() { run.base } else { claim.head };
-    let state = load(|| app.states.at_head(&run.thread, base)).await?;
-    // If this fails, the entry below has the next run do it.
-    if Remote(writer.clone()).restore(state.other_values().snapshot.as_ref()).await == Err(Halt::Lost) {
-        return Ok(());
-    }
-    let mut draft = Draft::new(Arc::unwrap_or_clone(state), claim.last_position, None);
-    draft.push(Event::Rewound);
-    let (state, entries) = draft.into_parts();
-    let status = if state.is_paused() { ThreadStatus::Interrupted } else { ThreadStatus::Idle };
-    with_database(|| app.store.roll_back(lease, &entries[0], state.other_values().title.as_deref(), status)).await
 }

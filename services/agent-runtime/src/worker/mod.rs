@@ -3,6 +3,7 @@
 mod execute;
 mod journal;
 mod patience;
+mod rollback;
 mod sandbox;
 
 use std::collections::{HashMap, HashSet};

@@ -1,19 +1,23 @@
 //! Waiting out the restart of the database or of another service.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use axum::http::StatusCode;
-use brocket_agent::host::Halt;
+use brocket_agent::State;
+use brocket_agent::host::{DISK_FULL, Halt};
 use brocket_protocol::run::RunError;
 use brocket_service::CallError;
 use brocket_store::StoreError;
 use tokio_util::sync::CancellationToken;
 
+use crate::error::Error;
+
 const PAUSE: Duration = Duration::from_millis(250);
 /// How long another service may be away before the run fails.
 const SERVICE_LIMIT: Duration = Duration::from_secs(120);
-/// The kind of error, whichever disk it is.
-pub(super) const DISK_FULL: &str = "DiskFull";
+/// How long a cancelled run still waits for an answer, so that an ordinary stop records its files.
+const CANCEL_GRACE: Duration = Duration::from_secs(5);
 
 /// Tries for as long as the database is away: without it the run could not even fail.
 pub(super) async fn with_database<T, F>(mut attempt: impl FnMut() -> F) -> Result<T, Halt>
@@ -28,7 +32,32 @@ where
     }
 }
 
-pub(super) fn store_failure(cause: &StoreError) -> Halt {
+/// Like [`with_database`], for a state.
+pub(super) async fn load<F>(mut state: impl FnMut() -> F) -> Result<Arc<State>, Halt>
+where
+    F: Future<Output = Result<Arc<State>, Error>>,
+{
+    let loaded = with_database(|| {
+        let state = state();
+        async {
+            match state.await {
+                Err(Error::Store(cause)) => Err(cause),
+                other => Ok(other),
+            }
+        }
+    });
+    loaded.await?.map_err(|cause| RunError::new("InvalidInput", cause).into())
+}
+
+/// A service that hangs must not keep a run from stopping.
+pub(super) async fn unless_given_up<T>(cancel: &CancellationToken, call: impl Future<Output = T>) -> Result<T, Halt> {
+    tokio::select! {
+        answer = call => Ok(answer),
+        () = async { cancel.cancelled().await; tokio::time::sleep(CANCEL_GRACE).await } => Err(Halt::Cancelled),
+    }
+}
+
+fn store_failure(cause: &StoreError) -> Halt {
     let kind = if *cause == StoreError::Full { DISK_FULL } else { "StorageError" };
     RunError::new(kind, format!("The run cannot go on, because {cause}.")).into()
 }

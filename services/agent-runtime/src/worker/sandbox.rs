@@ -5,7 +5,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use axum::body::Body;
 use axum::http::Method;
-use brocket_agent::host::{Halt, Job, Sandbox};
+use brocket_agent::host::{Halt, Job, SANDBOX_REFUSED, Sandbox};
 use brocket_protocol::id::SnapshotId;
 use brocket_protocol::sandbox::{JobEvent, JobOutcome, JobRequest, RestoreRequest, Snapshot, SnapshotRequest};
 use brocket_service::{CallError, Service};
@@ -17,11 +17,10 @@ use tokio_util::io::StreamReader;
 use tokio_util::sync::CancellationToken;
 
 use super::journal::Writer;
-use super::patience::Absence;
+use super::patience::{Absence, unless_given_up};
 use crate::fault;
 use crate::threads::files_route;
 
-const FAILURE: &str = "SandboxError";
 /// How long a cancel waits for the manager. A job that it cannot reach ends at its own time limit.
 const KILL_LIMIT: Duration = Duration::from_secs(10);
 
@@ -42,11 +41,11 @@ impl Remote {
         let mut absence = Absence::default();
         loop {
             self.0.confirm().await?;
-            let error = match self.0.app.sandboxes.call(method.clone(), route, body).await {
+            let error = match unless_given_up(cancel, self.0.app.sandboxes.call(method.clone(), route, body)).await? {
                 Ok(reply) => return Ok(reply),
                 Err(error) => error,
             };
-            absence.bear(error, FAILURE, cancel).await?;
+            absence.bear(error, SANDBOX_REFUSED, cancel).await?;
         }
     }
 
@@ -92,8 +91,9 @@ impl Sandbox for Remote {
         let mut absence = Absence::default();
         while !cancel.is_cancelled() {
             self.0.confirm().await?;
-            let opened = self.0.app.sandboxes.open(Method::PUT, &route, Some(&request)).await;
+            let opened = unless_given_up(cancel, self.0.app.sandboxes.open(Method::PUT, &route, Some(&request))).await;
             request.repeat = true;
+            let Ok(opened) = opened else { break };
             let error = match opened {
                 Ok(body) => match self.watch((&route, body), &mut request.offset, job.on_output).await? {
                     Some(outcome) => {
@@ -111,7 +111,7 @@ impl Sandbox for Remote {
                 }
                 Err(error) => error,
             };
-            match absence.bear(error, FAILURE, cancel).await {
+            match absence.bear(error, SANDBOX_REFUSED, cancel).await {
                 Ok(()) | Err(Halt::Cancelled) => {}
                 Err(halt) => return Err(halt),
             }

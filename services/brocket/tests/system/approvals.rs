@@ -191,3 +191,29 @@ async fn a_steering_message_takes_the_place_of_a_question_that_nobody_has_seen()
     eventually("rest", || async { (api.get(&at(&thread, "")).await["status"] == "idle").then_some(()) }).await;
     assert_eq!(shape(&api.values(&thread).await)[1..], ["ai", "stop", "ai"]);
 }
+
+#[tokio::test]
+async fn a_runs_policy_holds_for_its_whole_turn_and_no_longer() {
+    let stack = setup().start().await;
+    let (api, thread) = (stack.api(), stack.api().thread().await);
+    let prompt =
+        stack.model.script([Step::tool("ls", json!({})).call("bash", mark("a")), Step::tool("bash", mark("b"))]);
+    let context = json!({"context": {"tool_policy": {"tools": {"ls": "ask", "bash": "deny"}}}});
+    let values = api.wait(&thread, with(ask(&prompt), context)).await;
+    // Neither sending the state back nor a run that cannot start uses the question up.
+    api.post(&at(&thread, "/state"), json!({"values": values})).await;
+    assert!(api.wait(&thread, carry_on(json!({"context": {"model_name": "gone"}}))).await["__error__"].is_object());
+    assert_eq!(contents(&api.wait(&thread, decide(json!([{"type": "approve"}]))).await, "tool").len(), 3);
+    api.wait(&thread, ask(&stack.model.script([Step::tool("bash", mark("c"))]))).await;
+    assert_eq!(api.text(&thread, "outputs/ledger").await, "c\n");
+}
+
+#[tokio::test]
+async fn a_system_message_abandons_waiting_calls_like_any_other_input() {
+    let stack = setup().start().await;
+    let (api, thread) = (stack.api(), stack.api().thread().await);
+    let prompt = stack.model.script([Step::tool("bash", mark("a"))]);
+    api.wait(&thread, with(ask(&prompt), json!({"interrupt_before": ["tools"]}))).await;
+    let values = api.wait(&thread, carry_on(json!({"input": {"messages": [["system", "Do not run it."]]}}))).await;
+    assert_eq!(shape(&values)[1..], ["ai", "system", "ai"]);
+}

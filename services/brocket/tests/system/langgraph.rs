@@ -235,8 +235,8 @@ async fn what_has_a_lifetime_goes_when_it_is_over() {
         );
         gone(&api, &at(stateless["thread_id"].as_str().unwrap(), "")).await;
         let run = format!("/threads/{}/runs/{}", kept["thread_id"].as_str().unwrap(), kept["run_id"].as_str().unwrap());
-        let replay = || async { Some(api.join(&run, "-1").await.all().await).filter(|events| events.len() == 2) };
-        assert_eq!(shape(&eventually("the events to expire", replay).await[0].data), ["x", "ai"]);
+        let replay = || async { Some(api.join(&run, "-1").await.all().await).filter(|events| events.len() == 3) };
+        assert_eq!(shape(&eventually("the events to expire", replay).await[1].data), ["x", "ai"]);
     }
 }
 
@@ -290,4 +290,39 @@ async fn the_store_keeps_namespaces_apart_and_filters_values() {
             422
         );
     }
+}
+
+#[tokio::test]
+async fn metadata_with_any_number_can_be_changed_and_a_state_has_bounds() {
+    let stack = setup().start().await;
+    let api = stack.api();
+    let number = 4.353_842_019_698_959_4e-9;
+    let seed = json!([{"updates": [{"command": {"update": {"__error__": 1, "mood": "calm"}}}]}]);
+    api.post(THREADS, json!({"thread_id": "t", "metadata": {"f": number}, "supersteps": seed})).await;
+    let values = api.wait("t", ask("x")).await;
+    assert_eq!((values.get("__error__"), &values["mood"]), (None, &json!("calm")));
+    let metadata = api.call(Method::PATCH, &at("t", ""), json!({"metadata": {"k": 1}})).await.1["metadata"].take();
+    assert_eq!(
+        [&metadata["f"], &metadata["graph_id"], &metadata["k"]],
+        [&json!(number), &json!("lead_agent"), &json!(1)]
+    );
+
+    let keys: Value = (0..100).map(|key| (key.to_string(), 1)).collect();
+    assert_eq!(status_of(&api, Method::POST, &at("t", "/state"), json!({"values": keys})).await, 422);
+    let many = json!({"updates": [{"values": {"messages": vec!["x"; 6000]}}]});
+    assert_eq!(status_of(&api, Method::POST, THREADS, json!({"supersteps": [many, many]})).await, 422);
+}
+
+#[tokio::test]
+async fn a_run_can_be_stopped_before_it_starts_and_while_the_sandbox_manager_hangs() {
+    let stack = setup().services(1).start().await;
+    let (api, thread) = (stack.api(), stack.api().thread().await);
+    stack.manager().pause();
+    let (first, second) = (api.begin(&thread, ask("one")).await, api.stream(&thread, ask("two")).await);
+    for run in [&second.run, &first] {
+        api.post(&format!("/api/langgraph{run}/cancel?wait=1"), Value::Null).await;
+    }
+    let names: Vec<_> = second.all().await.into_iter().map(|event| event.name).collect();
+    assert_eq!(names, ["metadata", "end"]);
+    assert_eq!(shape(&api.values(&thread).await), ["one"]);
 }

@@ -1,6 +1,6 @@
 //! Any turn can be revisited, with its files.
 
-use brocket_testkit::{Api, Method, Stack, Step, ask};
+use brocket_testkit::{Api, Gate, Method, Stack, Step, ask, eventually};
 use serde_json::{Value, json};
 
 use crate::client::{at, carry_on, each, shape, status_of, with};
@@ -69,9 +69,11 @@ async fn regenerating_a_turn_undoes_what_it_did_to_the_files() {
 #[tokio::test]
 async fn a_regeneration_that_fails_leaves_the_way_back_to_the_old_answer() {
     let stack = setup().start().await;
-    let (api, thread) = two_turns(&stack).await;
-    let (old, place) = (api.get(&at(&thread, "/state")).await, &places(&api, &thread).await[5]);
-    api.wait(&thread, with(carry_on(from(place)), json!({"context": {"model_name": "gone"}}))).await;
+    let (api, thread) = (stack.api(), stack.api().thread().await);
+    api.wait(&thread, ask("one")).await;
+    let (old, place) = (api.get(&at(&thread, "/state")).await, &places(&api, &thread).await[1]);
+    stack.model.otherwise(Step::refuse(400, json!({"error": {"message": "No."}})));
+    api.wait(&thread, carry_on(from(place))).await;
     let outline = api.get(&at(&thread, "/outline")).await;
     assert_eq!(outline["branches"], json!([old["checkpoint_id"], place["parent_checkpoint_id"]]));
     assert_eq!(outline["branch"], 1);
@@ -152,4 +154,51 @@ async fn each_turn_that_changed_files_has_its_diff() {
     let changes = api.get(&format!("/api/threads/{thread}/changes?before={before}&after={after}")).await;
     assert_eq!(each(&changes["files"], "kind"), json!(["modified", "added"]));
     assert!(changes["files"][0]["diff"].as_str().unwrap().ends_with(" one\n+two\n"), "{changes}");
+}
+
+#[tokio::test]
+async fn a_rollback_leaves_what_changed_between_runs() {
+    let stack = setup().start().await;
+    let api = stack.api();
+    for tools in [None, Some(Step::bash("touch ../outputs/oops"))] {
+        let thread = api.thread().await;
+        api.upload(&thread, "in.txt", "x").await;
+        let late = "(while [ -e ../uploads/in.txt ]; do sleep 0.05; done; echo late > ../outputs/late) &";
+        api.wait(&thread, ask(&stack.model.script([Step::bash(late)]))).await;
+        api.call(Method::DELETE, &format!("/api/threads/{thread}/uploads/in.txt"), Value::Null).await;
+        eventually("the late file", || async {
+            api.file(&thread, "outputs/late").await.filter(|file| !file.is_empty())
+        })
+        .await;
+
+        let gate = Gate::new();
+        let prompt = stack.model.script(tools.into_iter().chain([Step::new().wait(&gate)]));
+        let run = api.begin(&thread, ask(&prompt)).await;
+        gate.reached().await;
+        api.post(&format!("/api/langgraph{run}/cancel?action=rollback&wait=1"), Value::Null).await;
+        assert_eq!(api.wait(&thread, ask("next")).await["artifacts"], json!(["/mnt/user-data/outputs/late"]));
+        assert_eq!(api.file(&thread, "uploads/in.txt").await, None);
+    }
+}
+
+#[tokio::test]
+async fn files_that_cannot_be_restored_fail_one_run_and_not_the_thread() {
+    let stack = setup().start().await;
+    let (api, thread) = two_turns(&stack).await;
+    stack.stop().await;
+    std::fs::remove_dir_all(stack.data_dir().join("sandbox/objects")).unwrap();
+    stack.start().await;
+    let failed = api.wait(&thread, with(ask("other"), from(&places(&api, &thread).await[4]))).await;
+    assert_eq!(failed["__error__"]["error"], "SandboxError");
+    assert_eq!(contents(&api.wait(&thread, turn(&stack, "on")).await, "tool")[1], "one\ntwo\non\n");
+}
+
+#[tokio::test]
+async fn the_agent_can_remove_a_file_that_there_is_no_room_to_snapshot() {
+    let stack = setup().small_disk(70).start().await;
+    let (api, thread) = (stack.api(), stack.api().thread().await);
+    let failed = api.wait(&thread, ask(&stack.model.script([Step::bash("head -c 40000000 /dev/urandom > big")]))).await;
+    assert_eq!(failed["__error__"]["error"], "DiskFull");
+    let prompt = stack.model.script([Step::bash("ls"), Step::bash("rm big; touch ../outputs/small")]);
+    assert_eq!(api.wait(&thread, ask(&prompt)).await["artifacts"], json!(["/mnt/user-data/outputs/small"]));
 }

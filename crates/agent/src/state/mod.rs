@@ -1,15 +1,18 @@
 //! A thread's state: the fold over one path of its journal.
 
+mod files;
+mod writes;
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use brocket_protocol::id::{EntryId, RunId, SnapshotId};
-use brocket_protocol::journal::{Entry, Event, MessageWrite, Update};
+use brocket_protocol::id::{EntryId, RunId};
+use brocket_protocol::journal::{Entry, Event, MessageWrite};
 use brocket_protocol::message::{Message, Native};
-use brocket_protocol::sandbox::{ChangeKind, FileChange, OUTPUTS, UPLOADS};
+use brocket_protocol::policy::ToolPolicy;
 use brocket_protocol::thread::Source;
 use brocket_protocol::time::Timestamp;
-use brocket_protocol::values::{Decision, Interrupt, TurnChange, UploadedFile, Values};
+use brocket_protocol::values::{Decision, Interrupt, Values};
 use serde::Serialize;
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -26,6 +29,8 @@ pub struct State {
     pub(crate) setup: Option<(String, String)>,
     /// The latest note on each topic.
     pub(crate) notes: BTreeMap<String, Arc<str>>,
+    /// What the turn's run added to the server's policy.
+    pub(crate) policy: Arc<ToolPolicy>,
     rewound: bool,
     weight: usize,
 }
@@ -102,7 +107,9 @@ impl State {
             }
             Event::Written(update) => self.write(update),
             Event::Setup { model, briefing } => self.setup = Some((model.clone(), briefing.clone())),
+            Event::Policy(policy) => self.policy = policy.clone(),
             Event::Note { topic, text } => {
+                self.weight += text.len();
                 self.notes.insert(topic.clone(), text.clone());
                 self.transcript.push(Item::Note(text.clone()));
             }
@@ -149,51 +156,6 @@ impl State {
         self.transcript.push(Item::Message(message.clone(), native.cloned()));
     }
 
-    fn write(&mut self, update: &Update) {
-        self.step.kind = Some(StepKind::Input);
-        for write in &update.messages {
-            self.write_message(write);
-        }
-        if !update.messages.is_empty() {
-            self.round = Round::default();
-            self.run.iter_mut().for_each(|run| run.wrote_messages = true);
-        }
-        if let Some(title) = &update.title {
-            self.rest.title = Some(title.clone());
-            self.touch("title");
-        }
-        if let Some(artifacts) = &update.artifacts {
-            self.rest.artifacts.clone_from(artifacts);
-            self.touch("artifacts");
-        }
-        self.rest.other.extend(update.other.clone());
-        self.step.keys.extend(update.other.keys().cloned());
-    }
-
-    fn write_message(&mut self, write: &MessageWrite) {
-        self.step.messages.push(write.clone());
-        match write {
-            MessageWrite::Put(message) => {
-                self.weight += weight(message);
-                match self.index_of(message.id()) {
-                    // A client that sends the history back must not cost the replies their native parts.
-                    Some(index) if self.transcript[index].message() == Some(message) => {}
-                    Some(index) => self.transcript[index] = Item::Message(message.clone(), None),
-                    None => self.transcript.push(Item::Message(message.clone(), None)),
-                }
-            }
-            MessageWrite::Remove(id) => drop(self.index_of(id).map(|index| self.transcript.remove(index))),
-            MessageWrite::RemoveAll => {
-                self.transcript.clear();
-                self.notes.clear();
-            }
-        }
-    }
-
-    pub(crate) fn index_of(&self, id: &str) -> Option<usize> {
-        self.transcript.iter().rposition(|item| item.message().is_some_and(|message| message.id() == id))
-    }
-
     fn pause(&mut self, interrupt: Option<&Interrupt>) {
         self.step.kind = Some(StepKind::Pause);
         (self.round.paused, self.round.interrupt) = (true, interrupt.cloned());
@@ -220,48 +182,6 @@ impl State {
         if decisions.iter().any(|(_, decision)| matches!(decision, Decision::Edit { .. })) {
             self.step.messages.push(MessageWrite::Put(reply.clone()));
         }
-    }
-
-    fn change_files(&mut self, snapshot: Option<&SnapshotId>, changes: &[FileChange]) {
-        self.rewound = false;
-        let before = std::mem::replace(&mut self.rest.snapshot, snapshot.cloned());
-        if before != self.rest.snapshot {
-            self.touch("snapshot");
-            if self.step.kind == Some(StepKind::Tools) {
-                self.credit_turn(before);
-            }
-        }
-        for FileChange { path, kind, size } in changes {
-            let exists = *kind != ChangeKind::Removed;
-            if let Some(name) = path.strip_prefix(UPLOADS).and_then(|rest| rest.strip_prefix('/')) {
-                let files = &mut self.rest.uploaded_files;
-                files.retain(|file| file.path != *path);
-                files.extend(exists.then(|| UploadedFile { filename: name.into(), size: *size, path: path.clone() }));
-                self.touch("uploaded_files");
-            } else if path.starts_with(OUTPUTS) {
-                self.list_artifact(path, exists);
-            }
-        }
-    }
-
-    fn credit_turn(&mut self, before: Option<SnapshotId>) {
-        let opening = self.messages().rev().find(|message| matches!(***message, Message::Human(_)));
-        let Some(message_id) = opening.map(|message| message.id().to_owned()) else { return };
-        let turns = &mut self.rest.file_changes;
-        let before = turns.pop_if(|turn| turn.message_id == message_id).map_or(before, |turn| turn.before.clone());
-        if before != self.rest.snapshot {
-            turns.push(Arc::new(TurnChange { message_id, before, after: self.rest.snapshot.clone() }));
-        }
-        self.touch("file_changes");
-    }
-
-    fn list_artifact(&mut self, path: &str, wanted: bool) {
-        match self.rest.artifacts.iter().position(|artifact| artifact == path) {
-            None if wanted => self.rest.artifacts.push(path.to_owned()),
-            Some(index) if !wanted => drop(self.rest.artifacts.remove(index)),
-            _ => return,
-        }
-        self.touch("artifacts");
     }
 
     fn touch(&mut self, key: &str) {
@@ -338,7 +258,7 @@ impl Item {
     }
 }
 
-fn weight(message: &Message) -> usize {
+fn weight(value: &impl Serialize) -> usize {
     struct Count(usize);
     impl std::io::Write for Count {
         fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
@@ -351,6 +271,6 @@ fn weight(message: &Message) -> usize {
         }
     }
     let mut count = Count(size_of::<Message>());
-    serde_json::to_writer(&mut count, message).ok();
+    serde_json::to_writer(&mut count, value).ok();
     count.0
 }
