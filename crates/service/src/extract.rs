@@ -13,6 +13,8 @@ use crate::ApiError;
 pub const MAX_JSON_BYTES: usize = 16 << 20;
 /// Half of `serde_json`'s own limit, so whatever is accepted can be wrapped, stored and read again.
 pub const MAX_JSON_DEPTH: usize = 64;
+/// `serde_json` parses the text under such a key as more JSON, which would get past the limit on nesting.
+const RESERVED: &str = "$serde_json::private::";
 /// Serde quotes the offending value, which may be megabytes long.
 const MAX_CAUSE_CHARS: usize = 400;
 
@@ -35,11 +37,7 @@ impl<T: DeserializeOwned> Json<T> {
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, ApiError> {
         let bytes = bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes);
         let bytes = if bytes.trim_ascii().is_empty() { b"{}" } else { bytes };
-        if nests_too_deep(bytes) {
-            return Err(ApiError::unprocessable(format!(
-                "The JSON body nests more than {MAX_JSON_DEPTH} levels deep."
-            )));
-        }
+        check_nesting(bytes)?;
         // Tracking the path costs time, so only a body that failed is read again with it.
         serde_json::from_slice(bytes).map(Self).map_err(|error| explain::<T>(bytes, &error))
     }
@@ -67,21 +65,36 @@ fn shorten(text: &str) -> String {
     text.chars().take(half).chain(['…']).chain(text.chars().skip(length - half)).collect()
 }
 
-fn nests_too_deep(json: &[u8]) -> bool {
-    let (mut depth, mut in_string, mut escaped) = (0usize, false, false);
-    for byte in json {
-        match byte {
+fn check_nesting(json: &[u8]) -> Result<(), ApiError> {
+    let (mut depth, mut string_start, mut escaped) = (0usize, None, false);
+    let mut last_string: &[u8] = &[];
+    for (at, byte) in json.iter().enumerate() {
+        match (byte, string_start) {
             _ if escaped => escaped = false,
-            b'\\' if in_string => escaped = true,
-            b'"' => in_string = !in_string,
-            _ if in_string => {}
-            b'[' | b'{' if depth == MAX_JSON_DEPTH => return true,
-            b'[' | b'{' => depth += 1,
-            b']' | b'}' => depth = depth.saturating_sub(1),
+            (b'\\', Some(_)) => escaped = true,
+            (b'"', Some(start)) => (last_string, string_start) = (&json[start..=at], None),
+            (_, Some(_)) => {}
+            (b'"', None) => string_start = Some(at),
+            (b':', None) if is_reserved(std::mem::take(&mut last_string)) => {
+                return Err(ApiError::unprocessable(format!(
+                    "A key in the JSON body may not start with `{RESERVED}`."
+                )));
+            }
+            (b'[' | b'{', None) if depth == MAX_JSON_DEPTH => {
+                let detail = format!("The JSON body nests more than {MAX_JSON_DEPTH} levels deep.");
+                return Err(ApiError::unprocessable(detail));
+            }
+            (b'[' | b'{', None) => depth += 1,
+            (b']' | b'}', None) => depth = depth.saturating_sub(1),
             _ => {}
         }
     }
-    false
+    Ok(())
+}
+
+fn is_reserved(quoted_key: &[u8]) -> bool {
+    matches!(quoted_key, [_, b'$' | b'\\', ..])
+        && serde_json::from_slice::<String>(quoted_key).is_ok_and(|key| key.starts_with(RESERVED))
 }
 
 async fn read_within(limit: usize, body: Body) -> Result<Vec<u8>, ApiError> {
@@ -151,6 +164,23 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
+
+    #[test]
+    fn text_cannot_smuggle_nesting_in_under_a_reserved_key() {
+        let deep = "[".repeat(100) + &"]".repeat(100);
+        for key in [
+            "$serde_json::private::RawValue",
+            r"\u0024serde_json::private::RawValue",
+            r"$serde\u005Fjson::private::RawValue",
+        ] {
+            let refusal =
+                Json::<Value>::from_bytes(format!(r#"{{"a": {{"{key}" : "{deep}"}}}}"#).as_bytes()).unwrap_err();
+            assert!(refusal.status == 422 && refusal.detail.contains(RESERVED), "{key}");
+        }
+        let harmless =
+            json!({"$ref": "$serde_json::private::RawValue", "a": r#"{"$serde_json::private::RawValue": 1}"#});
+        assert_eq!(Json::<Value>::from_bytes(harmless.to_string().as_bytes()).unwrap().0, harmless);
+    }
 
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
