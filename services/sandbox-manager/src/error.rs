@@ -15,9 +15,6 @@ pub(crate) enum Error {
     NoSuchSnapshot(SnapshotId),
     #[error("The snapshot's copy of {0} is missing or damaged.")]
     LostContent(String),
-    /// Holds what could not be brought back.
-    #[error("{0} Send the message again to go on with the files as they now are.")]
-    RestoredInPart(String),
     #[error("{0} is not a path in /mnt/user-data/workspace, uploads or outputs.")]
     OutsideFolders(String),
     #[error("{0} is a link that leads out of the thread's folders, or a file that may not be read.")]
@@ -47,9 +44,7 @@ impl From<io::Error> for Error {
 impl IntoResponse for Error {
     fn into_response(self) -> Response {
         let status = match self {
-            Self::NoSuchFile(_) | Self::NoSuchSnapshot(_) | Self::LostContent(_) | Self::RestoredInPart(_) => {
-                StatusCode::NOT_FOUND
-            }
+            Self::NoSuchFile(_) | Self::NoSuchSnapshot(_) | Self::LostContent(_) => StatusCode::NOT_FOUND,
             Self::OutsideFolders(_) | Self::UploadCut(_) | Self::ForkOfItself => StatusCode::BAD_REQUEST,
             Self::Forbidden(_) => StatusCode::FORBIDDEN,
             Self::DiskFull => StatusCode::INSUFFICIENT_STORAGE,

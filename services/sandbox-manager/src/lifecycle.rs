@@ -10,22 +10,9 @@ use crate::files::remove::{move_to_trash, remove};
 use crate::threads::Thread;
 use crate::{Shared, blocking, sandbox};
 
-/// A loss is reported once. Every run of a rewound thread begins with this, and none could get past it otherwise.
 pub(crate) async fn restore(shared: &Arc<Shared>, id: ThreadId, snapshot: Option<SnapshotId>) -> Result<(), Error> {
-    at_rest(shared, id, move |shared, id, thread| {
-        let reported = thread.reported_loss.take();
-        match shared.snapshots.restore(id, &mut thread.tracker, snapshot.as_ref()) {
-            Err(Error::LostContent(_) | Error::NoSuchSnapshot(_)) if snapshot.is_some() && reported == snapshot => {
-                Ok(())
-            }
-            Err(loss @ (Error::LostContent(_) | Error::NoSuchSnapshot(_))) => {
-                thread.reported_loss = snapshot;
-                Err(Error::RestoredInPart(loss.to_string()))
-            }
-            other => other,
-        }
-    })
-    .await
+    at_rest(shared, id, move |shared, id, thread| shared.snapshots.restore(id, &mut thread.tracker, snapshot.as_ref()))
+        .await
 }
 
 pub(crate) async fn fork(shared: &Arc<Shared>, id: ThreadId, fork: ForkRequest) -> Result<(), Error> {

@@ -1,11 +1,11 @@
-//! What the manager remembers of each thread that is in use. It can be forgotten at any time,
+//! What the manager remembers of each thread that is in use. All of it can be read again from disk,
 //! and its lock puts one thread's requests in order.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use brocket_protocol::id::{EntryId, SnapshotId, ThreadId};
+use brocket_protocol::id::{EntryId, ThreadId};
 use parking_lot::Mutex;
 use tokio::sync::OwnedMutexGuard;
 
@@ -20,8 +20,6 @@ pub(crate) struct Thread {
     /// A cancel can overtake the request that it is meant for.
     pub cancelled: HashSet<EntryId>,
     pub tracker: Option<Tracker>,
-    /// The snapshot that the last restore reported as lost, in whole or in part.
-    pub reported_loss: Option<SnapshotId>,
 }
 
 struct Slot {

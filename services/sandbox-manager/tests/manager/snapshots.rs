@@ -369,21 +369,16 @@ async fn a_sparse_file_stays_sparse_in_the_store_and_in_a_fork() {
 }
 
 #[tokio::test]
-async fn lost_content_fails_one_restore_which_still_brings_back_the_rest() {
+async fn lost_content_fails_a_restore_which_still_brings_back_the_rest() {
     let rig = Rig::new().await;
     let thread = rig.thread();
     thread.sh("for name in a b c; do echo old $name > $name; done").await;
     let snapshot = thread.snapshot().await;
     thread.sh("for name in a b c; do echo new $name > $name; done").await;
     std::fs::write(object(&rig, "old b\n"), "").unwrap();
-    for (snapshot, cause) in
-        [(snapshot, "workspace/b is missing"), ("0".repeat(64).parse().unwrap(), "has no snapshot")]
-    {
-        let refusal = thread.post("/restore", &RestoreRequest { snapshot: Some(snapshot.clone()) }).await.text();
-        assert!(refusal.contains(cause) && refusal.contains("again to go on"), "{refusal}");
-        restore(&thread, Some(&snapshot)).await;
-        assert_eq!(thread.sh("cat a b c").await, "old a\nnew b\nold c\n");
-    }
+    let refusal = thread.post("/restore", &RestoreRequest { snapshot: Some(snapshot) }).await.text();
+    assert!(refusal.contains("/mnt/user-data/workspace/b is missing or damaged"), "{refusal}");
+    assert_eq!(thread.sh("cat a b c").await, "old a\nnew b\nold c\n");
 }
 
 #[tokio::test]
