@@ -42,8 +42,9 @@ lint: debug $(if $(PYTHON_SOURCES),$(TOOLS)/installed)
 	$(if $(PYTHON_SOURCES),"$(TOOLS)/bin/ruff" check $(PYTHON_SOURCES))
 	$(if $(PYTHON_SOURCES),"$(TOOLS)/bin/ruff" format --check $(PYTHON_SOURCES))
 
-bench: needs web/dist/index.html
-	cargo bench --locked --package brocket --bench recovery
+# Only the server has to be optimised, so the harness shares the tests' build.
+bench: build
+	BROCKET_BIN="$(RELEASE)" cargo test --locked --workspace --bench recovery
 
 sdk-check: build $(TOOLS)/installed
 	scripts/sdk-check "$(RELEASE)" "$(TOOLS)/bin/python"

@@ -26,10 +26,10 @@ pub struct Setup {
 }
 
 impl Setup {
-    /// `binary` is `env!("CARGO_BIN_EXE_brocket")`.
+    /// `binary` is `env!("CARGO_BIN_EXE_brocket")`. `BROCKET_BIN` names another build to run instead.
     pub fn new(binary: impl Into<PathBuf>) -> Self {
         Self {
-            binary: binary.into(),
+            binary: env::var_os("BROCKET_BIN").map_or_else(|| binary.into(), PathBuf::from),
             replicas: None,
             config: String::new(),
             variables: BTreeMap::new(),

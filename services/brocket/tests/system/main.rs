@@ -27,7 +27,7 @@ mod stored;
 use brocket_testkit::Setup;
 
 fn setup() -> Setup {
-    Setup::new(std::env::var_os("BROCKET_BIN").unwrap_or(env!("CARGO_BIN_EXE_brocket").into()))
+    Setup::new(env!("CARGO_BIN_EXE_brocket"))
 }
 
 /// All in one on SQLite, and three services on Postgres.
