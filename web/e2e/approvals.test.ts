@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { button, finished, send, startApp } from "./support/app";
+import { button, finished, send, startApp, threadIdOf } from "./support/app";
 import { inspect } from "./support/browser";
 
 test("the policy set on the page allows, asks and denies", async () => {
@@ -55,6 +55,34 @@ test("calls that wait through a restart are approved, edited and rejected togeth
   expect(listing?.content?.match(/approved|original|edited|rejected/g)).toEqual(["approved", "edited"]);
   await finished(page, "Made two.");
   await button(page, "Run touch edited").waitFor();
+});
+
+test("a page that is behind cannot approve a call that it has not shown", async () => {
+  const { page, model, server } = await startApp({ tool_policy: { tools: { bash: "ask" } } });
+  const approval = page.getByRole("region", { name: "Approval" });
+  const approveElsewhere = () =>
+    server
+      .request(`/api/langgraph/threads/${threadIdOf(page)}/runs/wait`, {
+        method: "POST",
+        body: JSON.stringify({ assistant_id: "lead_agent", command: { resume: { decisions: [{ type: "approve" }] } } }),
+      })
+      .then((response) => response.text());
+  await send(page, "Tidy up");
+  (await model.asked()).bash("echo shown").end();
+  await approval.getByText("shown").waitFor();
+
+  const first = approveElsewhere();
+  (await model.asked()).bash("echo unseen").end();
+  await first;
+  await button(page, "Approve").click();
+  await approval.getByText("unseen").waitFor();
+
+  const second = approveElsewhere();
+  await model.answer("Tidied.");
+  await second;
+  await button(page, "Approve").click();
+  await finished(page, "Tidied.");
+  expect(await page.getByRole("alert").count()).toBe(0);
 });
 
 test("a new message skips a call that waits, which then shows as not run", async () => {

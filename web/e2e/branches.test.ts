@@ -33,6 +33,19 @@ test("each turn shows its change as a diff, and gives the file as it was then", 
   expect(saved.bytes.toString()).toBe("apples\n");
 });
 
+test("the last turn's diff opens within sight", async () => {
+  const { page } = await startWithTwoTurns();
+  await page.setViewportSize({ width: 1360, height: 480 });
+  await button(page, "1 file changed").last().click();
+  const row = page.getByRole("row").last();
+  await row.waitFor();
+  const isOnTop = (element: Element) => {
+    const { x, y, width, height } = element.getBoundingClientRect();
+    return element.contains(document.elementFromPoint(x + width / 4, y + height / 2));
+  };
+  await expect.poll(() => row.evaluate(isOnTop)).toBe(true);
+});
+
 test("an edit starts from its turn's files, and the old version carries on with its own", async () => {
   const { page, model } = await startWithTwoTurns();
   await button(page, "Edit the message").last().click();
@@ -112,6 +125,7 @@ test("a branch into a new thread has that turn's files, and the original keeps i
   await button(page, "Branch into a new thread").first().click();
   await expectTexts(replies(page)).toEqual(["List: apples"]);
   expect(threadIdOf(page)).not.toBe(original);
+  await page.getByRole("link", { name: "Branch: Add apples" }).waitFor();
 
   await send(page, "Add eggs");
   await addToList(model, "eggs");

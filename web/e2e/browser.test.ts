@@ -154,7 +154,7 @@ test("the job can be done on a phone", async () => {
   const { page, model } = await startApp({ tool_policy: { tools: { bash: "ask" } } }, phone);
   await inspect(page, "phone-start");
   await send(page, "Write a table of all the regions, with a long title that cannot fit");
-  (await model.asked()).bash(`printf 'region,sales\\nNorth,1\\n' > ${OUTPUTS}/a-rather-long-name.csv`).end();
+  (await model.asked()).bash(`printf 'region,sales\\nN\\366rdlingen,1\\n' > ${OUTPUTS}/a-rather-long-name.csv`).end();
   await button(page, "Approve").waitFor();
   await inspect(page, "phone-approval");
   await button(page, "Approve").tap();
@@ -168,7 +168,9 @@ test("the job can be done on a phone", async () => {
   await button(page, "Open a-rather-long-name.csv").waitFor();
   await inspect(page, "phone-thread");
   await button(page, "Open a-rather-long-name.csv").tap();
-  await expectTexts(page.getByRole("dialog").getByRole("cell")).toEqual(["North", "1"]);
+  await expectTexts(page.getByRole("dialog").getByRole("cell")).toEqual(["Nördlingen", "1"]);
+  const topOf = async (name: string) => (await page.getByRole("radio", { name }).boundingBox())!.y;
+  expect(await topOf("Source")).toBe(await topOf("Preview"));
   await inspect(page, "phone-panel");
   await button(page, "Close files").tap();
 

@@ -101,6 +101,28 @@ test("a failed run says why, also after a reload, and can be tried again", async
   expect(await page.locator("article").count()).toBe(1);
 });
 
+test("a failure stays in its place when a queued message follows it", async () => {
+  const { page, model } = await startApp();
+  await send(page, "First");
+  const first = await model.asked();
+  await button(page, "Stop").waitFor();
+  await composer(page).fill("Second");
+  await button(page, "Queue").click();
+  await page.getByRole("list", { name: "Waiting messages" }).waitFor();
+  first.refuse(400, "This request is refused.");
+  await model.answer("Answer 2");
+  await finished(page, "Answer 2");
+
+  const inOrder = ["First", "This request is refused.", "Answer 2"].map(
+    (text) => expect.stringContaining(text) as string,
+  );
+  const shown = page.locator("article, [role=alert]");
+  await expectTexts(shown).toEqual(inOrder);
+  await page.reload();
+  await expectTexts(shown).toEqual(inOrder);
+  await inspect(page, "past-failure");
+});
+
 test("stop ends a running command, and the agent can be told to continue", async () => {
   const { page, model } = await startApp();
   await send(page, "Wait");
@@ -141,7 +163,7 @@ test("queued messages outlast a reload, run in order, and can be taken back", as
   expect(await waiting.count()).toBe(0);
 });
 
-test("a steering message reaches the model at the run's next step", async () => {
+test("a steering message outlasts a reload, and reaches the model at the run's next step", async () => {
   const { page, model } = await startApp();
   await send(page, "Draw a chart");
   const first = (await model.asked()).say("Starting.");
@@ -149,6 +171,8 @@ test("a steering message reaches the model at the run's next step", async () => 
   await composer(page).fill("Make it blue");
   await button(page, "Steer").click();
   const waiting = page.getByRole("list", { name: "Waiting messages" });
+  await expectTexts(waiting).toEqual(["Steering\nMake it blue"]);
+  await page.reload();
   await expectTexts(waiting).toEqual(["Steering\nMake it blue"]);
 
   first.bash("true").end();

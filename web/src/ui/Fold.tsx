@@ -1,21 +1,27 @@
 import clsx from "clsx";
 import { ChevronRight } from "lucide-react";
-import { useState, type ReactNode } from "react";
+import { useLayoutEffect, useRef, useState, type ReactNode } from "react";
 
 interface Props {
   summary: ReactNode;
   /** Whether it is open for as long as the person has not chosen. */
   suggestOpen?: boolean;
+  /** Whether opening it scrolls it into view, for a fold that usually sits at the very end of the page. */
+  reveal?: boolean;
   className?: string;
   /** Mounted only while open. */
   children: ReactNode;
 }
 
-export function Fold({ summary, suggestOpen = false, className, children }: Props) {
+export function Fold({ summary, suggestOpen = false, reveal = false, className, children }: Props) {
   const [chosen, setChosen] = useState<boolean>();
   const open = chosen ?? suggestOpen;
+  const root = useRef<HTMLDivElement>(null);
+  useLayoutEffect(() => {
+    if (reveal && chosen) root.current!.scrollIntoView({ block: "nearest" });
+  }, [reveal, chosen]);
   return (
-    <div className={className}>
+    <div ref={root} className={className}>
       <button
         type="button"
         aria-expanded={open}

@@ -1,6 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { ACCOUNT_KEY, api, hasStatus, queryClient, unwrap } from "@/api/client";
 import { discardAllDrafts } from "@/features/composer/drafts";
+import { discardAllSteering } from "@/features/conversation/steering";
 
 async function fetchAccount() {
   try {
@@ -26,5 +27,6 @@ export async function signIn(entered: string) {
 export async function signOut() {
   await unwrap(api.POST("/api/auth/logout"));
   discardAllDrafts();
+  discardAllSteering();
   location.assign("/");
 }

@@ -72,6 +72,8 @@ export function TurnFiles({ change, presented, said }: Props) {
       <Failure error={changes.error} retry={changes.refetch} />
       {change && total > 0 && (
         <Fold
+          reveal
+          className="scroll-my-3"
           summary={
             <>
               <FileDiff size={15} aria-hidden />

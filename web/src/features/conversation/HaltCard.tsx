@@ -15,7 +15,8 @@ export function HaltCard({ halt, session }: { halt: Halt; session: Session }) {
     mutationFn: () => (halt.kind === "failed" ? session.retry(halt.run) : session.carryOn()),
   });
   if (halt.kind === "approval") {
-    return <Approvals key={halt.interrupt.id} request={halt.interrupt.value} onDecide={session.decide} />;
+    const { id, value } = halt.interrupt;
+    return <Approvals key={id} request={value} onDecide={(decisions) => session.decide(id, decisions)} />;
   }
 
   const failed = halt.kind === "failed";

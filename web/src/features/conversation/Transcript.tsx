@@ -1,11 +1,13 @@
-import { useMemo, useState } from "react";
+import { Fragment, useMemo, useState } from "react";
 import { flushSync } from "react-dom";
 import { Button } from "@/ui/Button";
 import { count } from "@/ui/count";
 import { Notice } from "@/ui/Notice";
+import { Sentence } from "@/ui/Sentence";
 import { BranchSwitcher } from "./BranchSwitcher";
+import { pastFailures, type PastFailure } from "./failures";
 import { HaltCard } from "./HaltCard";
-import type { Conversation } from "./reducer";
+import { textOf, type Conversation } from "./reducer";
 import { inputOf } from "./requests";
 import { unseen, type Session, type View } from "./session";
 import { turnsOf } from "./turns";
@@ -23,6 +25,7 @@ export function Transcript({ session, view }: { session: Session; view: View }) 
     () => turnsOf([...values.messages, ...unseen(values, sender ? inputOf(sender) : [])], values.file_changes),
     [values, sender],
   );
+  const failures = useMemo(() => pastFailures(view.recent), [view.recent]);
   const [skipped, setSkipped] = useState(turns.length - PAGE);
   const start = Math.max(0, Math.min(skipped, turns.length - PAGE));
 
@@ -42,15 +45,17 @@ export function Transcript({ session, view }: { session: Session; view: View }) 
         </Button>
       )}
       {turns.slice(start).map((turn) => (
-        <TurnView
-          key={turn.ask?.id ?? "opening"}
-          turn={turn}
-          session={session}
-          places={places}
-          busy={!!run}
-          live={run && turn === turns.at(-1) ? conversation : undefined}
-          halted={!!halt && turn === turns.at(-1)}
-        />
+        <Fragment key={turn.ask?.id ?? "opening"}>
+          {turn.ask && <FailureBefore failure={failures.get(turn.ask.id)} values={values} />}
+          <TurnView
+            turn={turn}
+            session={session}
+            places={places}
+            busy={!!run}
+            live={run && turn === turns.at(-1) ? conversation : undefined}
+            halted={!!halt && turn === turns.at(-1)}
+          />
+        </Fragment>
       ))}
       {run && <Activity conversation={conversation} />}
       {!run && <BranchSwitcher place={view.lastFork} disabled={false} onShow={session.showBranch} />}
@@ -64,6 +69,20 @@ export function Transcript({ session, view }: { session: Session; view: View }) 
         {run ? "The agent is working." : halt ? "The agent is waiting for you." : "The agent has finished."}
       </p>
     </>
+  );
+}
+
+function FailureBefore({ failure, values }: { failure?: PastFailure; values: Conversation["values"] }) {
+  if (!failure) return null;
+  return (
+    <Notice tone="bad">
+      <Sentence text={failure.cause} />
+      {unseen(values, failure.input).map(({ id, content }) => (
+        <p key={id} className="mt-1 whitespace-pre-wrap text-soft">
+          Not delivered: {textOf(content)}
+        </p>
+      ))}
+    </Notice>
   );
 }
 

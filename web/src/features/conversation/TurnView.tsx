@@ -47,7 +47,8 @@ export const TurnView = memo(function TurnView({ turn, session, places, busy, li
 
   const action = useMutation({ mutationFn: (act: () => Promise<unknown>) => act() });
   async function branchOff() {
-    const { thread_id } = await branchThread(session.threadId, work.at(-1)!.id);
+    const { title } = session.getView().conversation.values;
+    const { thread_id } = await branchThread(session.threadId, work.at(-1)!.id, title);
     await navigate({ to: "/threads/$threadId", params: { threadId: thread_id } });
   }
   const switcher = (id: string) => (

@@ -5,6 +5,9 @@ import { chosenModelName } from "@/features/models/models";
 
 export type RunRequest = Pick<Schemas["CreateRun"], "input" | "command" | "checkpoint_id">;
 
+/** In characters. */
+const MAX_TITLE = 500;
+
 const ofThread = (thread_id: string) => ({ path: { thread_id } });
 const ofRun = ({ thread_id, run_id }: Run) => ({ path: { thread_id, run_id } });
 
@@ -68,6 +71,10 @@ export function fetchOutline(threadId: string, checkpoint_id?: string | null) {
   return unwrap(api.GET("/api/langgraph/threads/{thread_id}/outline", { params }));
 }
 
-export function branchThread(threadId: string, message_id: string) {
-  return unwrap(api.POST("/api/threads/{thread_id}/branches", { params: ofThread(threadId), body: { message_id } }));
+/** The new thread gets a title of its own, or nothing on the page would tell it from the original. */
+export function branchThread(threadId: string, message_id: string, original?: string | null) {
+  const title = original && [...`Branch: ${original.replace(/^Branch: /, "")}`].slice(0, MAX_TITLE).join("");
+  return unwrap(
+    api.POST("/api/threads/{thread_id}/branches", { params: ofThread(threadId), body: { message_id, title } }),
+  );
 }

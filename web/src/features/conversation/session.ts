@@ -2,6 +2,7 @@ import { hasStatus, isTransient } from "@/api/client";
 import type { Decision, HumanMessage, Run, Schemas } from "@/api/types";
 import { fromValues, reduce, type Conversation } from "./reducer";
 import * as requests from "./requests";
+import { recallSteering, rememberSteering } from "./steering";
 import { backOff, followRun } from "./stream";
 
 export interface View {
@@ -18,6 +19,8 @@ export interface View {
   branch: string | null;
   run: Run | null;
   queue: Run[];
+  /** The thread's latest runs, newest first. */
+  recent: Run[];
   /** Messages sent to steer a run. They count as waiting until the conversation has them. */
   steering: HumanMessage[];
   /** Why an idle thread is not finished. */
@@ -48,6 +51,7 @@ export class Session {
     branch: null,
     run: null,
     queue: [],
+    recent: [],
     steering: [],
     halt: null,
   };
@@ -59,7 +63,9 @@ export class Session {
   /** Set when a run is queued, in case the loop has already listed the runs without it. */
   private stale = false;
 
-  constructor(readonly threadId: string) {}
+  constructor(readonly threadId: string) {
+    this.view.steering = recallSteering(threadId);
+  }
 
   getView = () => this.published;
 
@@ -90,7 +96,9 @@ export class Session {
 
   regenerate = (messageId: string) => this.start({ checkpoint_id: this.before(messageId) });
 
-  decide = (decisions: Decision[]) => this.start({ command: { resume: { decisions } } });
+  /** Under the interrupt's id, so that a page that is behind cannot approve a call that it has not shown. */
+  decide = (interruptId: string, decisions: Decision[]) =>
+    this.start({ command: { resume: { [interruptId]: { decisions } } } });
 
   carryOn = () => this.start({});
 
@@ -138,10 +146,10 @@ export class Session {
 
   private async start(request: requests.RunRequest): Promise<void> {
     const run = await requests.startRun(this.threadId, { checkpoint_id: this.view.branch, ...request });
-    const { run: current, queue } = this.view;
+    const { run: current, queue, recent } = this.view;
     if (!current) {
       // An edit is not shown until its branch has been read, or it would flash up under the old one.
-      this.set({ halt: null, ...(!run.kwargs.checkpoint_id && { run }) });
+      this.set({ halt: null, recent: [run, ...recent], ...(!run.kwargs.checkpoint_id && { run }) });
       this.restart(null, run);
     } else if (![current, ...queue].some(({ run_id }) => run_id === run.run_id)) {
       this.set({ queue: [...queue, run] });
@@ -188,7 +196,7 @@ export class Session {
 
   private async read(wanted: string | null) {
     // Runs first: if none is active then, the state read afterwards holds all that they did.
-    const runs = await requests.fetchRuns(this.threadId);
+    const runs = (await requests.fetchRuns(this.threadId)).filter((run) => !isRefusedDecision(run));
     const active = runs.filter(requests.isActive).reverse();
     const run = active.find(({ status }) => status === "running") ?? active[0] ?? null;
     const branch = run ? null : wanted;
@@ -206,12 +214,14 @@ export class Session {
       branch,
       run,
       queue: active.filter((other) => other !== run),
+      recent: runs,
       halt: run ? null : haltOf(state, branch ? undefined : runs[0]),
     };
   }
 
   private set(changes: Partial<View>) {
     this.view = { ...this.view, ...changes };
+    if (changes.steering) rememberSteering(this.threadId, changes.steering);
     this.frame ??= setTimeout(() => {
       this.frame = undefined;
       this.published = this.view;
@@ -219,6 +229,9 @@ export class Session {
     }, FRAME_MS);
   }
 }
+
+/** An answer to a question that was answered elsewhere changes nothing, and the thread shows what came of the other. */
+const isRefusedDecision = (run: Run) => !!run.kwargs.command && run.error?.error === "InvalidInput";
 
 function haltOf(state: Schemas["ThreadState"], last: Run | undefined): Halt | null {
   const [interrupt] = state.interrupts;

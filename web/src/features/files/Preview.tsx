@@ -84,7 +84,7 @@ function Document({ file, bytes, cut, detected }: DocumentProps) {
   return (
     <>
       <div className="flex items-center gap-1 border-b px-3 py-1.5">
-        <div className="flex-1">
+        <div className="shrink-0 grow">
           {kind !== "text" && kind !== "image" && (
             <Segments label="View" value={view} options={VIEWS} onChange={setView} />
           )}
@@ -92,7 +92,10 @@ function Document({ file, bytes, cut, detected }: DocumentProps) {
         {detected !== "utf-8" && (
           <Choice value={encoding} options={ENCODINGS} onChange={setChosen}>
             <Button tone="quiet" title="If the letters look wrong, choose another encoding">
-              Read as {ENCODINGS.find(({ value }) => value === encoding)!.label}
+              <span>
+                <span className="max-sm:sr-only">Read as </span>
+                {ENCODINGS.find(({ value }) => value === encoding)!.label}
+              </span>
               <ChevronDown size={14} aria-hidden />
             </Button>
           </Choice>
