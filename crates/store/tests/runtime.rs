@@ -115,6 +115,7 @@ async fn a_worker_that_was_taken_over_from_can_write_nothing() {
     on_both(async |store, thread| {
         let (old, new) = (worker("old", Duration::ZERO), worker("new", LONG));
         let run = ask(&store, &thread, Duration::ZERO, Some(&old)).await;
+        assert_eq!(claimed(&store, &old).await, []);
         assert_eq!(claimed(&store, &new).await, [run.id]);
         let (entries, batch) = ([entry(1, None, Some(run.id))], Batch { last: 1, events: b"[]".into() });
         let append = Append { entries: &entries, events: Some(&batch), ..Append::default() };

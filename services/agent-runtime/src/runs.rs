@@ -7,13 +7,14 @@ use brocket_agent::{State, input};
 use brocket_protocol::Object;
 use brocket_protocol::id::{EntryId, RunId, ThreadId, UserId};
 use brocket_protocol::policy::ToolPolicy;
-use brocket_protocol::run::{CancelAction, CreateRun, IfNotExists, OnCompletion, Steer};
+use brocket_protocol::run::{CancelAction, CreateRun, IfNotExists, OnCompletion, RunStatus, Steer};
 use brocket_protocol::thread::{CheckpointRef, CreateThread, IfExists};
 use brocket_store::StoreError;
 use brocket_store::runtime::{NewRun, NewThread, RunRow, Seed, ThreadRow};
 use serde::Deserialize;
 
 use crate::error::{Error, Result};
+use crate::stream::Close;
 use crate::{App, assistants, fault, query, threads, worker};
 
 const MAX_COMMAND_RULES: usize = 1000;
@@ -155,11 +156,17 @@ fn announce_cancel(app: &App, runs: &[RunId]) {
 pub(crate) async fn ended(app: &App, id: RunId) -> Result<Option<RunRow>> {
     let mut watcher = app.hub.watch(id);
     loop {
-        if let Some(hold) = app.worker.hold(id) {
-            hold.live.closed().await;
-        }
+        let close = match app.worker.hold(id) {
+            Some(hold) => hold.live.closed().await,
+            None => Close::Left,
+        };
         match app.store.run(id).await {
-            Ok(Some(run)) if run.status.is_active() => {}
+            Ok(Some(run)) if run.status.is_active() => {
+                // It has failed, and the disk has no room yet to say so.
+                if let Close::Ended(error @ Some(_)) = close {
+                    return Ok(Some(RunRow { status: RunStatus::Error, error, ..run }));
+                }
+            }
             Err(StoreError::Unavailable(_)) => {}
             other => return Ok(other?),
         }

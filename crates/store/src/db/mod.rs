@@ -58,6 +58,14 @@ impl Db {
         }
     }
 
+    /// The same database, for what must not queue behind this process's other work for a connection.
+    pub(crate) fn urgent(&self) -> Self {
+        match &self.0 {
+            Driver::Sqlite(_) => self.clone(),
+            Driver::Postgres(driver) => Self(Driver::Postgres(driver.urgent())),
+        }
+    }
+
     pub(crate) fn postgres(&self) -> Option<&sqlx::PgPool> {
         match &self.0 {
             Driver::Sqlite(_) => None,

@@ -15,6 +15,7 @@ const CHECK_AFTER: Duration = Duration::from_millis(100);
 #[derive(Clone)]
 pub(super) struct Postgres {
     pub pool: PgPool,
+    urgent: PgPool,
 }
 
 impl Postgres {
@@ -26,14 +27,17 @@ impl Postgres {
         // A stopped process keeps its row locks, so its transaction must end before its leases do.
         let options = options.options([("idle_in_transaction_session_timeout", "2s")]);
         let pool = PgPoolOptions::new()
-            .max_connections(CONNECTIONS)
             .acquire_timeout(Duration::from_secs(10))
             .test_before_acquire(false)
             .before_acquire(|connection, state| {
                 Box::pin(async move { Ok(state.idle_for < CHECK_AFTER || connection.ping().await.is_ok()) })
-            })
-            .connect_lazy_with(options);
-        Ok(Self { pool })
+            });
+        let urgent = pool.clone().max_connections(1).connect_lazy_with(options.clone());
+        Ok(Self { pool: pool.max_connections(CONNECTIONS).connect_lazy_with(options), urgent })
+    }
+
+    pub fn urgent(&self) -> Self {
+        Self { pool: self.urgent.clone(), urgent: self.urgent.clone() }
     }
 
     pub async fn rows(&self, statement: &Statement) -> Result<Vec<Row>, StoreError> {

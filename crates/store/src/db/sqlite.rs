@@ -37,7 +37,12 @@ impl Sqlite {
             .test_before_acquire(false)
             .connect_lazy_with(options.pragma("query_only", "on"));
         let (writer, jobs) = mpsc::unbounded_channel();
-        tokio::spawn(write_all(connection, jobs, Reserve::beside(path)));
+        // As a task it would wait its turn among all the others after every statement.
+        let writing = write_all(connection, jobs, Reserve::beside(path));
+        let started = tokio::runtime::Builder::new_current_thread().build().and_then(|runtime| {
+            std::thread::Builder::new().name("sqlite-writer".into()).spawn(move || runtime.block_on(writing))
+        });
+        started.map_err(|cause| StoreError::Failed(format!("its writer cannot start: {cause}")))?;
         Ok(Self { readers, writer })
     }
 

@@ -90,11 +90,13 @@ impl Store {
     }
 
     /// Takes runs that are due, and those whose lease has run out: recovery is the ordinary claim.
+    /// A worker never takes its own, however late its renewal is.
     pub async fn claim(&self, worker: &Worker, limit: u32) -> Result<Vec<RunRow>> {
         let claim = sql!(
             "WITH due AS MATERIALIZED (
                  SELECT run_id FROM runs AS run
-                 WHERE status IN ('pending', 'running') AND free_at <=" now "AND (status = 'running' OR NOT EXISTS (
+                 WHERE COALESCE(worker, '') <> $1
+                   AND status IN ('pending', 'running') AND free_at <=" now "AND (status = 'running' OR NOT EXISTS (
                      SELECT 1 FROM runs AS other
                      WHERE other.thread_id = run.thread_id AND other.status IN ('pending', 'running')
                        AND (other.status = 'running' OR (other.position < run.position AND other.free_at <=" now "))))
@@ -124,13 +126,15 @@ impl Store {
             "UPDATE runs SET free_at =" now "+ $2
              WHERE run_id IN (SELECT run_id FROM runs WHERE status = 'running' AND worker = $1" skip_locked ")"
         );
-        self.0.write(renew.bind(&worker.name).bind(worker.lease)).await?;
+        let urgent = Self(self.0.urgent());
+        urgent.0.write(renew.bind(&worker.name).bind(worker.lease)).await?;
         let select = sql!("SELECT run_id, epoch, cancel FROM runs WHERE status = 'running' AND worker = $1");
-        self.all(select.bind(&worker.name), |row| {
-            let cancel = row.maybe("cancel")?.map(|Name(action)| action);
-            Ok(Held { run: row.get("run_id")?, epoch: row.get("epoch")?, cancel })
-        })
-        .await
+        urgent
+            .all(select.bind(&worker.name), |row| {
+                let cancel = row.maybe("cancel")?.map(|Name(action)| action);
+                Ok(Held { run: row.get("run_id")?, epoch: row.get("epoch")?, cancel })
+            })
+            .await
     }
 
     /// Lets one of the worker's runs, or all, be claimed at once. Handing all over counts as no attempt.

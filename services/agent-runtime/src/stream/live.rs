@@ -110,9 +110,12 @@ impl Live {
         self.change(|log| log.close = log.close.take().or(Some(close)));
     }
 
-    pub(crate) async fn closed(&self) {
+    pub(crate) async fn closed(&self) -> Close {
         let mut changes = self.changes.subscribe();
-        while self.log.lock().close.is_none() {
+        loop {
+            if let Some(close) = self.log.lock().close.clone() {
+                return close;
+            }
             changes.changed().await.ok();
         }
     }

@@ -16,6 +16,7 @@ use super::sandbox::Remote;
 use super::{Hold, rollback};
 use crate::App;
 use crate::runs::{self, Context};
+use crate::stream::Close;
 
 /// A run whose workers die this often without finishing a step is probably what kills them.
 const MAX_ATTEMPTS_A_STEP: u32 = 10;
@@ -34,6 +35,8 @@ pub(super) async fn execute(app: &Arc<App>, hold: &Arc<Hold>, run: RunRow, claim
             if !matches!(&result, Err(Halt::Failed(error)) if error.error == DISK_FULL) {
                 break;
             }
+            // Other writes have used up the reserve. Listeners need not wait until there is room again.
+            hold.live.close(Close::Ended(Some(cause.clone())));
             tokio::time::sleep(Duration::from_millis(500)).await;
         }
     }

@@ -61,7 +61,8 @@ impl Writer {
     /// Call it before an effect that the epoch cannot guard. A process that was stopped for longer than
     /// its lease would otherwise act on files that are now another worker's.
     pub(super) async fn confirm(&self) -> Result<(), Halt> {
-        while self.hold.confirmed.lock().elapsed() > self.app.worker.identity().lease * 2 / 3 {
+        let age = self.hold.confirmed.lock().elapsed();
+        if age > self.app.worker.identity().lease * 2 / 3 {
             self.append(Append::default(), &[]).await?;
         }
         Ok(())

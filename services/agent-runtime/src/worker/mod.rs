@@ -6,7 +6,7 @@ mod patience;
 mod rollback;
 mod sandbox;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -69,6 +69,7 @@ impl Worker {
 
 pub(crate) fn start(app: &Arc<App>) {
     app.worker.tasks.spawn(app.stopping.clone().run_until_cancelled_owned(serve_queue(app.clone())));
+    app.worker.tasks.spawn(app.stopping.clone().run_until_cancelled_owned(keep_leases(app.clone())));
 }
 
 /// Room for one more run.
@@ -135,30 +136,23 @@ pub(crate) async fn hand_over(app: &App) {
 }
 
 async fn serve_queue(app: Arc<App>) {
-    let (hub, every) = (&app.hub.local, app.worker.identity.lease / 3);
-    let (mut renewed, mut strays, mut failing) = (Some(Instant::now()), HashSet::new(), false);
+    let mut failing = false;
     loop {
-        let round = async {
-            // After an outage the leases come first, or this worker would claim its own runs again.
-            if renewed.is_none_or(|at| at.elapsed() >= every) {
-                let asked = Instant::now();
-                renew(&app, &mut strays).await?;
-                renewed = Some(asked);
-            }
-            claim(&app).await
-        };
-        match round.await {
-            Ok(()) => failing = false,
-            Err(error) if !std::mem::replace(&mut failing, true) => {
-                tracing::warn!(%error, "cannot reach the run queue")
-            }
-            Err(_) => {}
+        let result = claim(&app).await;
+        if let Some(error) = result.as_ref().err().filter(|_| !failing) {
+            tracing::warn!(%error, "cannot reach the run queue");
         }
-        tokio::select! {
-            () = hub.queue.notified() => {}
-            () = hub.cancel.notified() => renewed = None,
-            () = tokio::time::sleep(POLL) => {}
-        }
+        failing = result.is_err();
+        tokio::time::timeout(POLL, app.hub.local.queue.notified()).await.ok();
+    }
+}
+
+/// A renewal also brings the cancels that other replicas took.
+async fn keep_leases(app: Arc<App>) {
+    let (every, mut strays) = (app.worker.identity.lease / 3, HashMap::new());
+    loop {
+        let pause = if renew(&app, &mut strays).await.is_ok() { every } else { POLL };
+        tokio::time::timeout(pause, app.hub.local.cancel.notified()).await.ok();
     }
 }
 
@@ -175,9 +169,9 @@ async fn claim(app: &Arc<App>) -> Result<(), StoreError> {
     Ok(())
 }
 
-/// `strays` are the runs that were this worker's last time without a task: one that panicked, or a
-/// claim whose answer never arrived. Those that still are go back to the queue.
-async fn renew(app: &App, strays: &mut HashSet<(RunId, u32)>) -> Result<(), StoreError> {
+/// `strays` says since when each run has been this worker's without a task: one that panicked, or a
+/// claim whose answer never arrived. After a lease's time it goes back to the queue.
+async fn renew(app: &App, strays: &mut HashMap<(RunId, u32), Instant>) -> Result<(), StoreError> {
     let worker = &app.worker;
     let (asked, mut holds) = (Instant::now(), worker.holds.lock().clone());
     let earlier_strays = std::mem::take(strays);
@@ -188,10 +182,13 @@ async fn renew(app: &App, strays: &mut HashSet<(RunId, u32)>) -> Result<(), Stor
                 *hold.confirmed.lock() = asked;
                 held.cancel.inspect(|_| hold.cancel.cancel());
             }
-            None if earlier_strays.contains(&(held.run, held.epoch)) => {
-                app.store.release(&worker.identity, Some(held.run)).await?;
+            None => {
+                let since = earlier_strays.get(&(held.run, held.epoch)).copied().unwrap_or(asked);
+                strays.insert((held.run, held.epoch), since);
+                if asked - since >= worker.identity.lease {
+                    app.store.release(&worker.identity, Some(held.run)).await?;
+                }
             }
-            None => drop(strays.insert((held.run, held.epoch))),
         }
     }
     holds.values().for_each(|hold| hold.lost.cancel());

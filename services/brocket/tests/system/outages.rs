@@ -2,11 +2,12 @@
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
+use std::path::Path;
 use std::time::Duration;
 
 use brocket_testkit::{Api, Event, Gate, Method, Postgres, Shutdown, Stack, Step, ask};
 use futures_util::future::join_all;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::errand::{Audit, Errand, contents};
 use crate::held::{HeldCommand, HeldReply};
@@ -69,29 +70,49 @@ async fn assert_whole_and_working(stack: &Stack, thread: &str) {
     assert_eq!(contents(&values, "tool").last(), Some(&"kept\n"));
 }
 
-#[tokio::test]
-async fn a_full_disk_fails_the_run_with_that_cause_and_the_thread_stays_whole() {
+fn fill(filler: &Path) {
+    let filled = io::copy(&mut io::repeat(1), &mut File::options().create(true).append(true).open(filler).unwrap());
+    assert_eq!(filled.unwrap_err().kind(), ErrorKind::StorageFull);
+}
+
+/// `rounds` is how often other writes first take all the room that the database can find.
+async fn fails_on_a_full_disk(rounds: usize) {
     let ((stack, api, thread), gate) = (small_server().await, Gate::new());
     // More than any space that the database may have in hand.
     let reply = (0..60).fold(Step::new().wait(&gate), |step, _| step.text("long ".repeat(20_000)));
     let events = api.stream(&thread, ask(&stack.model.script([reply]))).await;
-    let run = format!("/api/langgraph{}", events.run);
+    let run = events.run.clone();
     gate.reached().await;
     let before = api.values(&thread).await;
     let filler = stack.live_data_dir().unwrap().join("filler");
-    let filled = io::copy(&mut io::repeat(1), &mut File::create(&filler).unwrap());
-    assert_eq!(filled.unwrap_err().kind(), ErrorKind::StorageFull);
+    fill(&filler);
+    for _ in 0..rounds {
+        while api.call(Method::POST, "/api/langgraph/threads", json!({})).await.0 == 200 {}
+        fill(&filler);
+    }
 
     gate.open();
     assert_ends_on_a_full_disk(&events.all().await);
+    let outcome = api.get(&format!("/api/langgraph{run}/join")).await;
+    assert_eq!(outcome["__error__"]["error"], "DiskFull", "{outcome}");
     assert_eq!(api.values(&thread).await["messages"], before["messages"]);
     let (status, refusal) = api.upload(&thread, "more.bin", vec![1; 8 << 20]).await;
     assert!(status == 507 && refusal["detail"].to_string().contains("full"), "{status} {refusal}");
 
     fs::remove_file(filler).unwrap();
     assert_whole_and_working(&stack, &thread).await;
-    let run = api.get(&run).await;
+    let run = api.get(&format!("/api/langgraph{run}")).await;
     assert!(run["status"] == "error" && run["error"]["message"].to_string().contains("full"), "{run}");
+}
+
+#[tokio::test]
+async fn a_full_disk_fails_the_run_with_that_cause_and_the_thread_stays_whole() {
+    fails_on_a_full_disk(0).await;
+}
+
+#[tokio::test]
+async fn listeners_learn_of_a_full_disk_even_when_there_is_no_room_to_record_it() {
+    fails_on_a_full_disk(2).await;
 }
 
 #[tokio::test]
