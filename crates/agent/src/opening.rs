@@ -104,6 +104,10 @@ fn decisions(resume: &Value, interrupt: &Interrupt) -> Result<Vec<(String, Decis
     let listed = match answer.get("decisions").unwrap_or(answer) {
         Value::Array(listed) => listed.as_slice(),
         bare if bare.get("type").is_some() => std::slice::from_ref(bare),
+        Value::Object(by_id) if by_id.values().any(|answer| answer.get("decisions").is_some()) => {
+            let id = &interrupt.id;
+            return Err(format!("That question is no longer open. The thread now waits on the one with the id {id}."));
+        }
         _ => {
             let id = &interrupt.id;
             return Err(format!(

@@ -71,7 +71,8 @@ fn stage_changes(run: &mut Run, Snapshot { id, mut changes }: Snapshot) {
     if id == known.snapshot && !run.state().is_rewound() {
         return;
     }
-    let mut room = MAX_FOUND_ARTIFACTS.saturating_sub(known.artifacts.len());
+    let frees = |change: &&FileChange| change.kind == ChangeKind::Removed && known.artifacts.contains(&change.path);
+    let mut room = (MAX_FOUND_ARTIFACTS + changes.iter().filter(frees).count()).saturating_sub(known.artifacts.len());
     changes.retain(|change| match change.kind {
         _ if is_upload(change) => true,
         ChangeKind::Removed => known.artifacts.contains(&change.path),

@@ -155,7 +155,8 @@ async fn converse(
         }
         let Some(interrupt) = thread.state().await?.interrupts.into_iter().next() else { return Ok(Ending::Done) };
         let Some(decisions) = approval::ask(&interrupt.value, args.yes).await else { return Ok(Ending::NeedsApproval) };
-        let request = json!({"command": {"resume": {"decisions": decisions}}});
+        // Under its id, so that it answers no later question if this one was settled elsewhere meanwhile.
+        let request = json!({"command": {"resume": {interrupt.id: {"decisions": decisions}}}});
         run = Some(thread.start(request, args.model.as_deref()).await?);
     }
 }

@@ -91,9 +91,11 @@ async fn a_wrong_answer_names_its_fault_and_leaves_the_question_open() {
     let stack = setup().config(POLICY).start().await;
     let (api, thread) = (stack.api(), paused(&stack).await);
     let stale = carry_on(json!({"command": {"resume": {"0123": {"decisions": [{"type": "approve"}]}}}}));
-    for (body, cause) in
-        [(decide(json!([])), "1 waiting, 0 sent"), (decide(json!([{"type": "yes"}])), "`yes`"), (stale, "id")]
-    {
+    for (body, cause) in [
+        (decide(json!([])), "1 waiting, 0 sent"),
+        (decide(json!([{"type": "yes"}])), "`yes`"),
+        (stale, "no longer open"),
+    ] {
         let message = api.wait(&thread, body).await["__error__"]["message"].take();
         assert!(message.as_str().unwrap().contains(cause), "{message}");
         assert_eq!(api.get(&at(&thread, "")).await["status"], "interrupted");

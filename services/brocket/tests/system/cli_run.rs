@@ -3,12 +3,13 @@
 use std::fs;
 use std::process::Stdio;
 
-use brocket_testkit::{Gate, Stack, Step, within};
+use brocket_testkit::{Gate, Stack, Step, ask, within};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::json;
-use tokio::io::AsyncWriteExt;
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{Child, Command};
 
+use crate::client::carry_on;
 use crate::setup;
 
 #[derive(Debug)]
@@ -94,6 +95,20 @@ async fn a_call_that_needs_approval_waits_until_someone_answers() {
     assert!(stack.model.requests().last().unwrap().to_string().contains("not that one"));
     let approved = brocket(&stack, &["run", "--thread", thread, "--yes"]).await;
     assert_eq!((approved.code, saved(&stack, "all").is_some(), saved(&stack, "no")), (0, true, None), "{approved:?}");
+}
+
+#[tokio::test]
+async fn a_yes_approves_only_the_call_that_was_shown() {
+    let stack = setup().config("tool_policy: {tools: {bash: ask}}").start().await;
+    let (api, thread) = (stack.api(), stack.api().thread().await);
+    let task = stack.model.script([Step::bash("echo shown"), Step::bash("touch ../outputs/unseen")]);
+    api.wait(&thread, ask(&task)).await;
+    let mut child = spawn(&stack, &["run", "--thread", &thread]);
+    let mut lines = BufReader::new(child.stderr.as_mut().unwrap()).lines();
+    while !within("the question", lines.next_line()).await.unwrap().unwrap().contains("command: echo shown") {}
+    api.wait(&thread, carry_on(json!({"command": {"resume": {"decisions": [{"type": "reject"}]}}}))).await;
+    finish(child, "y\n").await.assert_refused("no longer open");
+    assert_eq!(api.file(&thread, "outputs/unseen").await, None);
 }
 
 #[tokio::test]

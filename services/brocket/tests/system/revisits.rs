@@ -202,3 +202,12 @@ async fn the_agent_can_remove_a_file_that_there_is_no_room_to_snapshot() {
     let prompt = stack.model.script([Step::bash("ls"), Step::bash("rm big; touch ../outputs/small")]);
     assert_eq!(api.wait(&thread, ask(&prompt)).await["artifacts"], json!(["/mnt/user-data/outputs/small"]));
 }
+
+#[tokio::test]
+async fn found_artifacts_are_capped_and_removed_ones_make_room_in_the_same_step() {
+    let stack = setup().start().await;
+    let (api, thread) = (stack.api(), stack.api().thread().await);
+    let run = async |command| api.wait(&thread, ask(&stack.model.script([Step::bash(command)]))).await;
+    assert_eq!(run("touch ../outputs/frame{1..250}").await["artifacts"].as_array().unwrap().len(), 200);
+    assert_eq!(run("cd ../outputs; rm frame*; touch film").await["artifacts"], json!(["/mnt/user-data/outputs/film"]));
+}
