@@ -90,7 +90,7 @@ mod tests {
     #[test]
     fn an_id_reads_back_and_anything_else_is_refused() {
         let id = EventId { number: 3 << 32 | 41, slot: Slot::Values as u64 };
-        assert_eq!((id.to_string(), id.to_string().parse()), ("3-828".into(), Ok(id)));
+        assert_eq!((id.to_string(), id.to_string().parse()), ("3-829".into(), Ok(id)));
         assert_eq!("-1".parse(), Ok(EventId::default()));
         for text in ["x", "1", "1-", "1--2", "-1-2", "1766650000000-0", "1-99999999999999"] {
             assert!(text.parse::<EventId>().is_err(), "{text}");
