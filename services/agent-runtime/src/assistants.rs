@@ -1,4 +1,4 @@
-//! The one assistant that there is: the lead agent.
+//! The assistants that there are: the lead agent, under its name and under the one that LangGraph's templates use.
 
 use brocket_protocol::Object;
 use brocket_protocol::assistant::{Assistant, SearchAssistants};
@@ -8,17 +8,17 @@ use uuid::Uuid;
 use crate::error::{Error, Result};
 use crate::query;
 
-pub(crate) const LEAD_ID: &str = "b0c4e701-1ead-5a6e-8a6e-000000000001";
-pub(crate) const LEAD_GRAPH: &str = "lead_agent";
-const LEAD_ALIAS: &str = "agent";
+/// Each id with its graph's name.
+const BUILT_IN: [(&str, &str); 2] =
+    [("b0c4e701-1ead-5a6e-8a6e-000000000001", "lead_agent"), ("b0c4e701-1ead-5a6e-8a6e-000000000002", "agent")];
 
-fn lead() -> Assistant {
-    // It is built in, so it has no time of its own.
+fn built_in((id, graph): (&str, &str)) -> Assistant {
+    // It has no time of its own.
     let always = Timestamp::from_micros(0);
     Assistant {
-        assistant_id: LEAD_ID.into(),
-        graph_id: LEAD_GRAPH.into(),
-        name: LEAD_GRAPH.into(),
+        assistant_id: id.into(),
+        graph_id: graph.into(),
+        name: graph.into(),
         description: Some("Works on a task and its files in a sandbox, and hands back files.".into()),
         config: Object::new(),
         context: Object::new(),
@@ -29,21 +29,21 @@ fn lead() -> Assistant {
     }
 }
 
+/// By its id or its graph's name.
 pub(crate) fn find(name: &str) -> Result<Assistant> {
-    match name.parse::<Uuid>() {
-        Ok(id) if id.to_string() == LEAD_ID => Ok(lead()),
-        Ok(id) => Err(Error::NotFound(format!("There is no assistant {id}. Use \"{LEAD_GRAPH}\"."))),
-        Err(_) if [LEAD_GRAPH, LEAD_ALIAS].contains(&name) => Ok(lead()),
-        Err(_) => Err(Error::Invalid(format!("`assistant_id` must be \"{LEAD_GRAPH}\", \"{LEAD_ALIAS}\" or a UUID."))),
-    }
+    let found = BUILT_IN.into_iter().find(|(id, graph)| name == *graph || name.eq_ignore_ascii_case(id));
+    found.map(built_in).ok_or_else(|| match name.parse::<Uuid>() {
+        Ok(id) => Error::NotFound(format!("There is no assistant {id}. Use \"lead_agent\".")),
+        Err(_) => Error::Invalid("`assistant_id` must be \"lead_agent\", \"agent\" or a UUID.".into()),
+    })
 }
 
 /// Every match, whatever the page.
 pub(crate) fn search(search: &SearchAssistants) -> Vec<Assistant> {
     let matches = |assistant: &Assistant| {
-        search.graph_id.as_deref().is_none_or(|graph| [LEAD_GRAPH, LEAD_ALIAS].contains(&graph))
+        search.graph_id.as_ref().is_none_or(|graph| assistant.graph_id == *graph)
             && search.name.as_ref().is_none_or(|name| assistant.name.contains(&name.to_lowercase()))
             && search.metadata.as_ref().is_none_or(|wanted| query::has_all(&assistant.metadata, wanted))
     };
-    [lead()].into_iter().filter(matches).collect()
+    BUILT_IN.into_iter().map(built_in).filter(matches).collect()
 }

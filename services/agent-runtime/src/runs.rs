@@ -74,10 +74,7 @@ pub(crate) async fn create(
         }
     }
     let mut thread_metadata = thread.metadata.clone();
-    // Clients list threads by the name that they know the assistant by, which may be its alias.
-    let graph =
-        if request.assistant_id.parse::<uuid::Uuid>().is_ok() { &assistant.graph_id } else { &request.assistant_id };
-    thread_metadata.insert("graph_id".into(), graph.as_str().into());
+    thread_metadata.insert("graph_id".into(), assistant.graph_id.into());
     thread_metadata.insert("assistant_id".into(), assistant.assistant_id.into());
 
     let slot = worker::free_slot(app);

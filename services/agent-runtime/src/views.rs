@@ -35,7 +35,8 @@ pub(crate) fn run(row: RunRow, request: CreateRun) -> Run {
     Run {
         run_id: row.id,
         thread_id: row.thread,
-        assistant_id: assistants::LEAD_ID.to_owned(),
+        assistant_id: assistants::find(&request.assistant_id)
+            .map_or_else(|_| request.assistant_id.clone(), |found| found.assistant_id),
         created_at: row.created_at,
         updated_at: row.updated_at,
         status: row.status,

@@ -326,3 +326,20 @@ async fn a_run_can_be_stopped_before_it_starts_and_while_the_sandbox_manager_han
     assert_eq!(names, ["metadata", "end"]);
     assert_eq!(shape(&api.values(&thread).await), ["one"]);
 }
+
+#[tokio::test]
+async fn the_agent_is_listed_under_both_its_names_and_a_run_keeps_the_one_that_it_used() {
+    let stack = setup().start().await;
+    let (api, search) = (stack.api(), "/api/langgraph/assistants/search");
+    let all = api.post(search, json!({})).await;
+    assert_eq!(each(&all, "graph_id"), json!(["lead_agent", "agent"]));
+    let page = api.request(Method::POST, search).json(&json!({"limit": 1})).send().await.unwrap();
+    assert_eq!(page.headers()["x-pagination-next"], "1");
+    let thread = api.thread().await;
+    let run = api.post(&at(&thread, "/runs"), with(ask("x"), json!({"assistant_id": "agent"}))).await;
+    assert_eq!(run["assistant_id"], all[1]["assistant_id"]);
+    assert_eq!(
+        api.get(&at(&thread, "")).await["metadata"],
+        json!({"graph_id": "agent", "assistant_id": run["assistant_id"]})
+    );
+}
