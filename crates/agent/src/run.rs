@@ -12,6 +12,7 @@ use brocket_protocol::mode::{Budget, Mode};
 use brocket_protocol::model::RunSettings;
 use brocket_protocol::policy::ToolPolicy;
 use brocket_protocol::run::{Nodes, RunError};
+use brocket_protocol::setup::Equipment;
 use tokio_util::sync::CancellationToken;
 
 use crate::host::{Commit, Committed, Halt, Journal, Outcome, Sandbox};
@@ -22,6 +23,7 @@ pub struct Options {
     pub thread: ThreadId,
     /// A failure to get them ends the run once its input is stored.
     pub settings: Result<Arc<RunSettings>, Halt>,
+    pub equipment: Result<Arc<Equipment>, Halt>,
     /// Tightens the server's. Without one, a run that carries a turn on keeps that turn's.
     pub tool_policy: Option<ToolPolicy>,
     /// Narrows the network, and is kept like `tool_policy`.
@@ -45,7 +47,7 @@ pub struct Run {
     pub(crate) opens_turn: bool,
     draft: Draft,
     after_reply: Vec<Event>,
-    texts: Vec<(&'static str, &'static [u8])>,
+    texts: Vec<(String, Arc<str>)>,
     progress: Vec<Progress>,
     inbox_read: Option<i64>,
     inbox_waiting: bool,
@@ -75,6 +77,10 @@ impl Run {
         self.options.settings.as_ref().map_err(Clone::clone)
     }
 
+    pub(crate) fn equipment(&self) -> Result<&Arc<Equipment>, Halt> {
+        self.options.equipment.as_ref().map_err(Clone::clone)
+    }
+
     /// The number that the step under way will have.
     pub(crate) fn step(&self) -> i64 {
         self.state().mark().map_or(0, |mark| mark.step + 1)
@@ -101,7 +107,7 @@ impl Run {
     }
 
     /// Stores a text with the next commit, once for its hash.
-    pub(crate) fn stage_text(&mut self, hash: &'static str, text: &'static [u8]) {
+    pub(crate) fn stage_text(&mut self, hash: String, text: Arc<str>) {
         self.texts.push((hash, text));
     }
 
@@ -153,7 +159,8 @@ impl Run {
 
     async fn send(&mut self, outcome: Option<&Outcome>) -> Result<bool, Halt> {
         let (entries, state, inbox_read) = (self.draft.entries(), self.draft.state(), self.inbox_read);
-        let commit = Commit { entries, state, texts: &self.texts, progress: &self.progress, inbox_read, outcome };
+        let texts: Vec<_> = self.texts.iter().map(|(hash, text)| (hash.as_str(), text.as_bytes())).collect();
+        let commit = Commit { entries, state, texts: &texts, progress: &self.progress, inbox_read, outcome };
         let Committed::Yes { inbox_waiting } = self.options.journal.commit(commit).await? else {
             self.inbox_waiting = true;
             return Ok(false);

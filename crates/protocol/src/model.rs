@@ -6,7 +6,6 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::Object;
-use crate::policy::ToolPolicy;
 
 /// A model with its key. It passes between services and never reaches a client.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -85,7 +84,7 @@ impl fmt::Debug for ApiKey {
     }
 }
 
-/// What the runtime needs from the gateway to start a run: `GET /internal/run-settings?model_name=`.
+/// The models of a run: `GET /internal/run-settings?model_name=`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct RunSettings {
     pub model: ModelConfig,
@@ -95,5 +94,4 @@ pub struct RunSettings {
     /// For titles, summaries and suggestions, if one is set.
     #[serde(default)]
     pub fast: Option<ModelConfig>,
-    pub tool_policy: ToolPolicy,
 }

@@ -14,6 +14,7 @@ mod policy;
 mod reference;
 mod routes;
 mod settings;
+mod setup;
 mod state;
 mod terminal;
 mod upload;

@@ -41,7 +41,7 @@ pub(crate) enum Occasion {
 
 /// Says whether it changed anything.
 pub(crate) async fn compact(run: &mut Run, model: &ModelConfig, occasion: Occasion) -> Result<bool, Halt> {
-    let frame = Frame::of(run.state(), model, middleware::briefing(run)?);
+    let frame = Frame::of(run.state(), model, &*middleware::briefing(run)?);
     let (before, head) = (frame.count(run.state()), run.state().head());
     let history = |run: &Run| frame.count(run.state()).saturating_sub(frame.briefing.saturating_add(frame.request));
     let half = frame.room() / 2;

@@ -19,7 +19,7 @@ pub async fn compact_only(run: &mut Run, force: bool) -> Result<(), Halt> {
 
 async fn work(run: &mut Run, force: bool) -> Result<(), Halt> {
     let settings = run.settings()?.clone();
-    let frame = Frame::of(run.state(), &settings.model, middleware::briefing(run)?);
+    let frame = Frame::of(run.state(), &settings.model, &*middleware::briefing(run)?);
     let is_due = frame.tokens(frame.count(run.state())) > frame.limit();
     if frame.leaves_room_in(frame.window) && (force || is_due) {
         compact(run, &settings.model, Occasion::Asked).await?;

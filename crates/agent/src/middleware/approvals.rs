@@ -9,7 +9,7 @@ use brocket_protocol::policy::Verdict;
 use brocket_protocol::values::{ActionRequest, ApprovalRequest, Decision, Interrupt, ReviewConfig};
 use uuid::Uuid;
 
-use super::Middleware;
+use super::{MIDDLEWARE, Middleware};
 use crate::host::Halt;
 use crate::tools::Answer;
 use crate::{Action, Run, policy, step};
@@ -34,10 +34,11 @@ impl Middleware for Approvals {
         if action != Action::RunTools {
             return Ok(());
         }
-        let (server, round) = (&run.settings()?.tool_policy, &run.state().round);
+        let (server, round) = (&run.equipment()?.tool_policy, &run.state().round);
         let (mut questions, mut answers) = (Vec::new(), Vec::new());
         for call in run.state().open_calls().valid.into_iter().filter(|call| !round.started.contains_key(&call.id)) {
             let verdict = policy::verdict(server, call).max(policy::verdict(&run.state().policy, call));
+            let forbidden = MIDDLEWARE.iter().find_map(|layer| layer.forbids(run, &call.name));
             let answer = match (round.decisions.get(&call.id), verdict) {
                 (Some(Decision::Respond { message }), _) => Answer::success(message),
                 (Some(Decision::Reject { message }), _) => Answer::error(match message.as_deref().map(str::trim) {
@@ -46,6 +47,7 @@ impl Middleware for Approvals {
                 }),
                 // An edited call is judged again, as edited.
                 (_, Verdict::Deny) => Answer::error(DENIED),
+                _ if let Some(cause) = forbidden => Answer::error(cause),
                 (None, verdict) if verdict == Verdict::Ask || round.asked.contains(&call.id) => {
                     questions.push(call);
                     continue;

@@ -20,7 +20,7 @@ impl Middleware for Clarification {
             return Ok(());
         }
         let (open, started) = (run.state().open_calls().valid, &run.state().round.started);
-        let policies = [&run.settings()?.tool_policy, &*run.state().policy];
+        let policies = [&run.equipment()?.tool_policy, &*run.state().policy];
         let is_question = |call: &&&ToolCall| {
             call.name == ASK_CLARIFICATION
                 && call.args.get("question").and_then(|text| text.as_str()).is_some_and(|text| !text.trim().is_empty())

@@ -20,7 +20,7 @@ impl Middleware for Compaction {
     async fn around_model(&self, run: &mut Run, ask: Ask<'_>, next: NextModel) -> Result<Answered, ModelFailure> {
         let (model, mut refusals) = (ask.model, Vec::new());
         loop {
-            let frame = Frame::of(run.state(), model, briefing(run)?);
+            let frame = Frame::of(run.state(), model, &*briefing(run)?);
             if !frame.leaves_room_in(frame.configured) {
                 let (model, needed, window) = (model.name.clone(), frame.uncut(), frame.configured);
                 return Err(ModelFailure::TooLong { model, needed, window });

@@ -23,7 +23,7 @@ impl Middleware for LargeResults {
         let state = run.state();
         let latest = state.pieces().rev().find(|piece| projection::reply(&piece[0]).is_some()).unwrap_or_default();
         let whole = || latest.iter().filter(|item| state.view.stand_in(item).is_none());
-        let room = Frame::of(state, ask.model, briefing(run)?).room();
+        let room = Frame::of(state, ask.model, &*briefing(run)?).room();
         let mut stand_ins = excess_pictures(whole(), room);
         let mut results: Vec<_> = whole()
             .filter_map(projection::result)

@@ -36,7 +36,7 @@ use brocket_protocol::journal::Meter;
 use brocket_protocol::model::ModelConfig;
 use brocket_protocol::sandbox::FileChange;
 
-pub(crate) use self::briefing::{Briefing, briefing};
+pub(crate) use self::briefing::{Briefing, Offer, briefing};
 pub(crate) use self::dangling::{NO_RESULT, answer_open_calls};
 pub(crate) use self::retry::retrying;
 pub use self::suggestions::suggest;
@@ -101,6 +101,16 @@ pub(crate) trait Middleware: Sync {
     /// If what this stages changes the next action, the loop starts over with that one.
     async fn before_action(&self, _run: &mut Run, _action: Action) -> Result<(), Halt> {
         Ok(())
+    }
+
+    /// Adds to the system prompt and the tool list, or takes away. It is asked several times a step.
+    fn offer(&self, _run: &Run, _offer: &mut Offer) -> Result<(), Halt> {
+        Ok(())
+    }
+
+    /// Why the tool may not be called now, in words for the model. Such a call is never started.
+    fn forbids(&self, _run: &Run, _tool: &str) -> Option<String> {
+        None
     }
 
     async fn around_model(&self, run: &mut Run, ask: Ask<'_>, next: NextModel) -> Result<Answered, ModelFailure> {

@@ -1,10 +1,12 @@
 //! Keeps the plan in the model's mind: across a compaction, when a client changes it, and when it has long gone unchanged.
 
+use std::sync::{Arc, LazyLock};
+
 use async_trait::async_trait;
 use brocket_protocol::journal::Event;
 use brocket_protocol::values::{Todo, TodoStatus};
 
-use super::Middleware;
+use super::{Middleware, Offer};
 use crate::context::tokens;
 use crate::host::Halt;
 use crate::tools::WRITE_TODOS;
@@ -30,6 +32,12 @@ impl Middleware for Plan {
         };
         let text = format!("<plan>\n{lead}\n{}\n</plan>", listed(&state.rest.todos, NOTE_TOKENS));
         run.stage(Event::Note { topic: TOPIC.into(), text: text.into() });
+        Ok(())
+    }
+
+    fn offer(&self, run: &Run, offer: &mut Offer) -> Result<(), Halt> {
+        static HOW: LazyLock<Arc<str>> = LazyLock::new(|| include_str!("plan.md").into());
+        offer.sections.extend((run.state().mode.is_plan_mode == Some(true)).then(|| HOW.clone()));
         Ok(())
     }
 

@@ -13,7 +13,7 @@ mod view_image;
 mod write_file;
 mod write_todos;
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use brocket_llm::ToolSpec;
 use brocket_protocol::id::EntryId;
@@ -44,7 +44,7 @@ static TOOLS: &[&dyn AnyTool] = &[
     &Of::<write_todos::WriteTodos>::TOOL,
 ];
 
-static SPECS: LazyLock<Vec<ToolSpec>> = LazyLock::new(|| TOOLS.iter().map(|tool| tool.spec()).collect());
+static SPECS: LazyLock<Vec<Arc<ToolSpec>>> = LazyLock::new(|| TOOLS.iter().map(|tool| tool.spec().into()).collect());
 
 pub(crate) const ASK_CLARIFICATION: &str = ask_clarification::AskClarification::NAME;
 pub(crate) const WRITE_TODOS: &str = write_todos::WriteTodos::NAME;
@@ -57,13 +57,6 @@ pub(crate) enum Reach {
     Writes,
 }
 
-/// What decides which tools are offered.
-#[derive(Clone, Copy)]
-pub(crate) struct Abilities {
-    pub plans: bool,
-    pub sees: bool,
-}
-
 /// A tool is the type of its arguments.
 trait Tool: DeserializeOwned + Send + 'static {
     const NAME: &str;
@@ -74,7 +67,7 @@ trait Tool: DeserializeOwned + Send + 'static {
     /// The JSON Schema of each argument.
     fn properties() -> Value;
 
-    fn is_offered(_: Abilities) -> bool {
+    fn is_offered(_: &Run) -> bool {
         true
     }
 
@@ -124,8 +117,8 @@ impl Call {
     }
 }
 
-pub(crate) fn specs(abilities: Abilities) -> Vec<ToolSpec> {
-    TOOLS.iter().zip(&*SPECS).filter(|(tool, _)| tool.is_offered(abilities)).map(|(_, spec)| spec.clone()).collect()
+pub(crate) fn offered(run: &Run) -> Vec<Arc<ToolSpec>> {
+    TOOLS.iter().zip(&*SPECS).filter(|(tool, _)| tool.is_offered(run)).map(|(_, spec)| spec.clone()).collect()
 }
 
 pub(crate) fn schema(call: &ToolCall) -> Option<&'static Value> {
@@ -145,7 +138,8 @@ pub(crate) async fn call(run: &Run, call: Call) -> Result<Answer, Halt> {
     match find(&call.call.name) {
         Some(tool) => tool.call(run, call).await,
         None => {
-            let names: Vec<_> = briefing(run)?.tools.iter().map(|spec| &*spec.name).collect();
+            let briefing = briefing(run)?;
+            let names: Vec<_> = briefing.tools.iter().map(|spec| &*spec.name).collect();
             Ok(Answer::error(format!("There is no tool of that name. The tools are: {}.", names.join(", "))))
         }
     }
@@ -159,7 +153,7 @@ fn find(name: &str) -> Option<&'static dyn AnyTool> {
 trait AnyTool: Sync {
     fn name(&self) -> &'static str;
     fn reach(&self) -> Reach;
-    fn is_offered(&self, abilities: Abilities) -> bool;
+    fn is_offered(&self, run: &Run) -> bool;
     fn spec(&self) -> ToolSpec;
     fn call<'a>(&self, run: &'a Run, call: Call) -> BoxFuture<'a, Result<Answer, Halt>>;
 }
@@ -179,8 +173,8 @@ impl<T: Tool> AnyTool for Of<T> {
         T::REACH
     }
 
-    fn is_offered(&self, abilities: Abilities) -> bool {
-        T::is_offered(abilities)
+    fn is_offered(&self, run: &Run) -> bool {
+        T::is_offered(run)
     }
 
     fn spec(&self) -> ToolSpec {

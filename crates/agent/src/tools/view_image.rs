@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::present_files::{absolute, is_downloadable};
-use super::{Abilities, Answer, Call, Reach, Tool};
+use super::{Answer, Call, Reach, Tool};
 use crate::host::Halt;
 use crate::{Run, picture};
 
@@ -28,8 +28,8 @@ impl Tool for ViewImage {
         json!({"image_path": {"type": "string"}})
     }
 
-    fn is_offered(abilities: Abilities) -> bool {
-        abilities.sees
+    fn is_offered(run: &Run) -> bool {
+        run.settings().is_ok_and(|settings| settings.model.supports_vision)
     }
 
     /// Not every protocol lets a result hold a picture, so it follows as a message of its own.

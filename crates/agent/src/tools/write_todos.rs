@@ -3,7 +3,7 @@ use brocket_protocol::values::{Todo, TodoStatus};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Abilities, Answer, Call, Reach, Tool};
+use super::{Answer, Call, Reach, Tool};
 use crate::host::Halt;
 use crate::{Run, input};
 
@@ -24,8 +24,8 @@ impl Tool for WriteTodos {
         json!({"todos": {"type": "array", "items": {"type": "object", "properties": properties, "required": ["content"]}}})
     }
 
-    fn is_offered(abilities: Abilities) -> bool {
-        abilities.plans
+    fn is_offered(run: &Run) -> bool {
+        run.state().mode.is_plan_mode == Some(true)
     }
 
     async fn run(self, _: &Run, _: &Call) -> Result<Answer, Halt> {

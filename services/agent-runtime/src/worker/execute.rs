@@ -3,21 +3,22 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use axum::http::Method;
 use brocket_agent::host::{DISK_FULL, Halt, Journal};
 use brocket_agent::{Options, Progress, Run, Start, State, compact_only, drive};
-use brocket_protocol::model::RunSettings;
 use brocket_protocol::run::{CreateRun, RunError};
+use brocket_protocol::setup::{RunSetup, SetupRequest};
 use brocket_service::trace;
 use brocket_store::runtime::{Claim, RunRow};
 use tracing::Instrument;
 
 use super::journal::Writer;
-use super::patience::{Absence, load, unless_given_up, with_database};
+use super::patience::{load, with_database};
 use super::sandbox::Remote;
 use super::{Hold, rollback};
+use crate::App;
 use crate::runs::{self, Context};
 use crate::stream::Close;
-use crate::{App, models};
 
 /// A run whose workers die this often without finishing a step is probably what kills them.
 const MAX_ATTEMPTS_A_STEP: u32 = 10;
@@ -83,12 +84,19 @@ async fn work(writer: &Writer, run: &RunRow, claim: Claim) -> Result<(), Halt> {
     }
     let context = Context::of(&request).map_err(|cause| RunError::new("InvalidInput", cause))?;
     let writer = Writer { base: head, ..writer.clone() };
+    let (settings, equipment) = match set_up(&writer, context.model_name.as_deref(), standing_model(&request, &state))
+        .await
+    {
+        Ok(RunSetup { models, equipment }) => {
+            (models.map(Arc::new).map_err(|cause| RunError::new("ModelError", cause).into()), Ok(Arc::new(equipment)))
+        }
+        Err(halt) => (Err(halt.clone()), Err(halt)),
+    };
     let options = Options {
         id: run.id,
         thread: run.thread.clone(),
-        settings: settings(&writer, context.model_name.as_deref(), standing_model(&request, &state))
-            .await
-            .map(Arc::new),
+        settings,
+        equipment,
         tool_policy: context.tool_policy,
         egress: context.egress,
         mode: context.mode,
@@ -119,22 +127,16 @@ fn standing_model<'a>(request: &CreateRun, state: &'a State) -> Option<&'a str> 
     state.model().filter(|_| request.input.is_none())
 }
 
-async fn settings(writer: &Writer, named: Option<&str>, standing: Option<&str>) -> Result<RunSettings, Halt> {
+async fn set_up(writer: &Writer, named: Option<&str>, standing: Option<&str>) -> Result<RunSetup, Halt> {
     let named = named.filter(|name| !name.is_empty());
-    match fetch_settings(writer, named.or(standing)).await {
-        Err(Halt::Failed(error)) if error.error == "ModelError" && named.is_none() && standing.is_some() => {
-            fetch_settings(writer, None).await
-        }
-        settled => settled,
+    match fetch_setup(writer, named.or(standing)).await? {
+        RunSetup { models: Err(_), .. } if named.is_none() && standing.is_some() => fetch_setup(writer, None).await,
+        settled => Ok(settled),
     }
 }
 
-async fn fetch_settings(writer: &Writer, model: Option<&str>) -> Result<RunSettings, Halt> {
-    let mut absence = Absence::default();
-    loop {
-        match unless_given_up(&writer.hold.cancel, models::settings(&writer.app, model)).await? {
-            Ok(settings) => return Ok(settings),
-            Err(error) => absence.bear(error, "ModelError", &writer.hold.cancel).await?,
-        }
-    }
+async fn fetch_setup(writer: &Writer, model: Option<&str>) -> Result<RunSetup, Halt> {
+    let request = SetupRequest { user: writer.hold.lease.owner, model_name: model.map(str::to_owned) };
+    let setup = writer.ask(&writer.app.gateway, (Method::POST, "/internal/run-setup"), Some(&request)).await?;
+    setup.map_err(|refusal| RunError::new("ModelError", refusal.detail).into())
 }

@@ -3,14 +3,17 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use axum::http::StatusCode;
+use axum::http::{Method, StatusCode};
 use brocket_agent::State;
 use brocket_agent::host::{DISK_FULL, Halt};
 use brocket_protocol::run::RunError;
-use brocket_service::CallError;
+use brocket_service::{ApiError, CallError, Client};
 use brocket_store::StoreError;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use tokio_util::sync::CancellationToken;
 
+use super::journal::Writer;
 use crate::error::Error;
 
 const PAUSE: Duration = Duration::from_millis(250);
@@ -47,6 +50,27 @@ where
         }
     });
     loaded.await?.map_err(|cause| RunError::new("InvalidInput", cause).into())
+}
+
+impl Writer {
+    /// For a call that can be repeated. What the service refuses for good is the inner error.
+    pub(super) async fn ask<B: Serialize + Sync, R: DeserializeOwned>(
+        &self,
+        service: &Client,
+        (method, route): (Method, &str),
+        body: Option<&B>,
+    ) -> Result<Result<R, ApiError>, Halt> {
+        let (cancel, mut absence) = (&self.hold.cancel, Absence::default());
+        loop {
+            match unless_given_up(cancel, service.call(method.clone(), route, body)).await? {
+                Ok(reply) => return Ok(Ok(reply)),
+                Err(CallError::Refused(refusal)) if refusal.status != StatusCode::SERVICE_UNAVAILABLE => {
+                    return Ok(Err(refusal));
+                }
+                Err(error) => absence.bear(error, "ServiceUnreachable", cancel).await?,
+            }
+        }
+    }
 }
 
 /// A service that hangs must not keep a run from stopping.

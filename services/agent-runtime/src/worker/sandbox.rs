@@ -31,7 +31,8 @@ const LONGEST_PATH: usize = 4096;
 pub(super) struct Remote(pub Writer);
 
 impl Remote {
-    fn route(&self, rest: &str) -> String {
+    /// A route of the manager, for the thread whose files the run works on.
+    pub(super) fn route(&self, rest: &str) -> String {
         files_route(&self.0.hold.lease.thread, rest)
     }
 

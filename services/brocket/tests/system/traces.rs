@@ -86,7 +86,7 @@ async fn one_trace_runs_from_the_caller_through_the_queue_and_the_steps_to_the_o
         } else {
             vec![
                 format!("{run} > chat scripted @ brocket-agent-runtime"),
-                format!("{run} > GET gateway > GET /internal/run-settings @ brocket-gateway"),
+                format!("{run} > POST gateway > POST /internal/run-setup @ brocket-gateway"),
                 format!("{job} > PUT /internal/threads/{{id}}/jobs/{{key}} @ brocket-sandbox-manager"),
             ]
         };

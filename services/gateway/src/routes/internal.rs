@@ -5,13 +5,18 @@ use axum::extract::State;
 use axum::routing::{get, post};
 use brocket_protocol::gateway::{Me, Token};
 use brocket_protocol::model::RunSettings;
+use brocket_protocol::setup::{RunSetup, SetupRequest};
 use brocket_service::{ApiError, Authenticator, Json, Query};
 use serde::Deserialize;
 
+use crate::setup;
 use crate::state::App;
 
 pub(super) fn routes() -> Router<App> {
-    Router::new().route("/internal/run-settings", get(run_settings)).route("/internal/authenticate", post(authenticate))
+    Router::new()
+        .route("/internal/run-settings", get(run_settings))
+        .route("/internal/run-setup", post(run_setup))
+        .route("/internal/authenticate", post(authenticate))
 }
 
 #[derive(Deserialize)]
@@ -20,9 +25,11 @@ struct RunQuery {
 }
 
 async fn run_settings(State(app): State<App>, Query(query): Query<RunQuery>) -> Result<Json<RunSettings>, ApiError> {
-    let name = query.model_name.filter(|name| !name.is_empty());
-    let (lineup, tool_policy) = tokio::try_join!(app.models.for_run(name.as_deref()), app.policy.get())?;
-    Ok(Json(RunSettings { model: lineup.model, fallbacks: lineup.fallbacks, fast: lineup.fast, tool_policy }))
+    Ok(Json(setup::models(&app, query.model_name.as_deref()).await?))
+}
+
+async fn run_setup(State(app): State<App>, Json(request): Json<SetupRequest>) -> Result<Json<RunSetup>, ApiError> {
+    Ok(Json(setup::for_run(&app, &request).await?))
 }
 
 async fn authenticate(State(app): State<App>, Json(body): Json<Token>) -> Result<Json<Me>, ApiError> {

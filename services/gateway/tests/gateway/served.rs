@@ -5,10 +5,12 @@ use std::time::Duration;
 
 use brocket_gateway::{Accounts, Parts, Settings};
 use brocket_protocol::model::RunSettings;
+use brocket_protocol::setup::{Equipment, RunSetup};
 use brocket_service::edge::Edge;
 use brocket_service::{ApiError, Client, Secret, Service, serve};
 use brocket_store::Db;
 use brocket_testkit::{Api, Database, Method};
+use serde_json::json;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 pub const TOKEN: &str = "the-admin-token";
@@ -53,6 +55,13 @@ impl Served {
 
     pub async fn link(&self) -> String {
         self.accounts.link(self.accounts.first_admin().id).await.unwrap()
+    }
+
+    /// What a run of the admin may use.
+    pub async fn equipment(&self) -> Equipment {
+        let request = json!({"user": self.accounts.first_admin().id});
+        let setup: RunSetup = self.internal.call(Method::POST, "/internal/run-setup", Some(&request)).await.unwrap();
+        setup.equipment
     }
 
     /// What the runtime is told for a run.

@@ -12,7 +12,7 @@ async fn a_saved_policy_reaches_the_next_run_on_every_replica_and_a_wrong_one_ch
     for database in databases() {
         let (served, replica) = (Served::start(&database).await, Served::start(&database).await);
         served.admin.call(Method::PUT, "/api/models/m", json!({"model": "m", "base_url": "http://box.test"})).await;
-        assert_eq!(replica.run_settings("").await.unwrap().tool_policy, ToolPolicy::default());
+        assert_eq!(replica.equipment().await.tool_policy, ToolPolicy::default());
         let policy =
             json!({"default": "ask", "tools": {"ls": "allow"}, "commands": [{"pattern": "rm *", "verdict": "deny"}]});
         served.admin.call(Method::PUT, PATH, json!({"default": "deny"})).await;
@@ -28,7 +28,7 @@ async fn a_saved_policy_reaches_the_next_run_on_every_replica_and_a_wrong_one_ch
         for body in wrong {
             assert_eq!(served.admin.call(Method::PUT, PATH, body).await.0, 422);
         }
-        assert_eq!(json!(replica.run_settings("").await.unwrap().tool_policy), policy);
+        assert_eq!(json!(replica.equipment().await.tool_policy), policy);
     }
 }
 

@@ -1,5 +1,7 @@
 //! What the agent needs from the service that runs it.
 
+mod programs;
+
 use async_trait::async_trait;
 use brocket_protocol::egress::EgressPolicy;
 use brocket_protocol::id::{EntryId, SnapshotId};
@@ -7,6 +9,7 @@ use brocket_protocol::journal::{Entry, Update};
 use brocket_protocol::run::RunError;
 use brocket_protocol::sandbox::{JobOutcome, Operation, Snapshot};
 
+pub use self::programs::{ProgramCall, ProgramEnd, Programs};
 use crate::{Progress, State};
 
 /// The kind of error for a full disk, whichever disk it is.

@@ -1,0 +1,1 @@
+//! Turns documents and web pages into Markdown.

@@ -1,0 +1,1 @@
+//! Skills: SKILL.md, their folders and archives, and which ones suit a task.

@@ -1,0 +1,1 @@
+//! Workflows: their format, and which work follows from what has ended.
