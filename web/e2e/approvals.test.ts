@@ -7,6 +7,7 @@ test("the policy set on the page allows, asks and denies", async () => {
   const choose = (group: string, name: string) =>
     page.getByRole("radiogroup", { name: group, exact: true }).getByRole("radio", { name }).check();
   await page.getByRole("link", { name: "Settings" }).click();
+  await page.getByRole("link", { name: "Tool policy" }).click();
   await choose("bash", "Ask");
   await choose("write_file", "Deny");
   await button(page, "Add a pattern").click();

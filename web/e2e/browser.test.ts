@@ -178,6 +178,7 @@ test("the job can be done on a phone", async () => {
   await button(page, "Show or hide threads").tap();
   await inspect(page, "phone-threads");
   await page.getByRole("link", { name: "Settings" }).tap();
+  await page.getByRole("link", { name: "Tool policy" }).tap();
   await button(page, "Add a pattern").waitFor();
   await inspect(page, "phone-settings");
 });

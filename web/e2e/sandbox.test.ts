@@ -98,6 +98,7 @@ test("an admin opens a host, and a thread shows its refusals and narrows its net
   const sheet = page.getByRole("dialog", { name: "Network" });
 
   await page.getByRole("link", { name: "Settings" }).click();
+  await page.getByRole("link", { name: "Network" }).click();
   const settings = page.getByRole("region", { name: "Network" });
   await settings.getByLabel("Listed hosts").check();
   await settings.getByLabel("Internal hosts").fill(`http://${host}/`);

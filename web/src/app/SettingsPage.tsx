@@ -1,3 +1,5 @@
+import { Link, Navigate, useParams } from "@tanstack/react-router";
+import type { ComponentType } from "react";
 import { useIsAdmin } from "@/features/auth/account";
 import { ModelSettings } from "@/features/models/ModelSettings";
 import { NetworkSettings } from "@/features/network/NetworkSettings";
@@ -5,21 +7,41 @@ import { PolicySettings } from "@/features/policy/PolicySettings";
 import { Notice } from "@/ui/Notice";
 import { TopBar } from "./TopBar";
 
+const TABS: { id: string; label: string; users: "admins" | "all"; Content: ComponentType }[] = [
+  { id: "models", label: "Models", users: "admins", Content: ModelSettings },
+  { id: "policy", label: "Tool policy", users: "admins", Content: PolicySettings },
+  { id: "network", label: "Network", users: "admins", Content: NetworkSettings },
+];
+
 export function SettingsPage() {
+  const { tab } = useParams({ strict: false });
   const admin = useIsAdmin();
+  const usable = TABS.filter(({ users }) => admin || users === "all");
+  const shown = usable.find(({ id }) => id === tab);
+  if (!tab && usable[0]) return <Navigate to="/settings/$tab" params={{ tab: usable[0].id }} replace />;
   return (
     <>
       <TopBar title="Settings" />
       <div className="relative overflow-y-auto">
-        <div className="mx-auto max-w-2xl space-y-12 px-4 pt-4 pb-16">
-          {admin ? (
-            <>
-              <ModelSettings />
-              <PolicySettings />
-              <NetworkSettings />
-            </>
+        <div className="mx-auto max-w-2xl space-y-8 px-4 pt-1 pb-16">
+          <nav aria-label="Sections" className="flex flex-wrap gap-x-5 border-b text-sm">
+            {usable.map(({ id, label }) => (
+              <Link
+                key={id}
+                to="/settings/$tab"
+                params={{ tab: id }}
+                className="-mb-px border-b-2 border-transparent py-2.5 text-soft hover:text-ink aria-[current=page]:border-accent aria-[current=page]:text-ink"
+              >
+                {label}
+              </Link>
+            ))}
+          </nav>
+          {shown ? (
+            <shown.Content />
           ) : (
-            <Notice>Only an admin can change these settings.</Notice>
+            <Notice>
+              {TABS.some(({ id }) => id === tab) ? "Only an admin can change these settings." : "No such settings."}
+            </Notice>
           )}
         </div>
       </div>

@@ -1,7 +1,7 @@
 import { Link } from "@tanstack/react-router";
 import { LogOut, Moon, Settings2, SquarePen, Sun, SunMoon } from "lucide-react";
 import { useStored } from "@/browser/stored";
-import { signOut, useIsAdmin } from "@/features/auth/account";
+import { signOut } from "@/features/auth/account";
 import { ThreadList } from "@/features/threads/ThreadList";
 import { IconButton } from "@/ui/Button";
 import { Choice } from "@/ui/Choice";
@@ -19,7 +19,6 @@ const ROW = "flex h-9 items-center gap-2 rounded-lg px-2.5 text-sm hover:bg-wash
 
 export function Sidebar({ onNavigate }: { onNavigate?: () => void }) {
   const current = useStored(theme);
-  const admin = useIsAdmin();
   return (
     <nav aria-label="Threads and settings" className="flex h-full flex-col bg-side">
       <div className="flex h-13 shrink-0 items-center gap-2 px-4">
@@ -33,12 +32,10 @@ export function Sidebar({ onNavigate }: { onNavigate?: () => void }) {
       <ThreadList onNavigate={onNavigate} />
       <div className="flex items-center gap-0.5 border-t p-2">
         <div className="flex-1">
-          {admin && (
-            <Link to="/settings" onClick={onNavigate} className={`${ROW} text-soft aria-[current=page]:text-ink`}>
-              <Settings2 size={16} aria-hidden />
-              Settings
-            </Link>
-          )}
+          <Link to="/settings" onClick={onNavigate} className={`${ROW} text-soft aria-[current=page]:text-ink`}>
+            <Settings2 size={16} aria-hidden />
+            Settings
+          </Link>
         </div>
         <Choice value={current} options={THEMES} onChange={theme.set}>
           <IconButton label="Theme" icon={THEME_ICONS[current]} />

@@ -18,9 +18,10 @@ const settings = createRoute({
   path: "/settings",
   component: lazyRouteComponent(() => import("./SettingsPage"), "SettingsPage"),
 });
+const settingsTab = createRoute({ getParentRoute: () => settings, path: "$tab" });
 
 export const router = createRouter({
-  routeTree: root.addChildren([start, thread, settings]),
+  routeTree: root.addChildren([start, thread, settings.addChildren([settingsTab])]),
   defaultPreload: "intent",
   defaultNotFoundComponent: () => <DeadEnd title="No such page">Nothing lives at this address.</DeadEnd>,
   defaultErrorComponent: ({ error }) => (
