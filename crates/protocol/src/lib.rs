@@ -3,6 +3,7 @@
 //!
 //! This crate does no I/O and knows no other crate of the project.
 
+pub mod agent;
 pub mod assistant;
 pub mod conversation;
 pub mod egress;
@@ -21,11 +22,14 @@ pub mod program;
 pub mod run;
 pub mod sandbox;
 pub mod setup;
+pub mod shared_state;
+pub mod task;
 pub mod terminal;
 pub mod thread;
 pub mod time;
 pub mod usage;
 pub mod values;
+pub mod web;
 
 /// A JSON object whose content is opaque to Brocket.
 pub type Object = serde_json::Map<String, serde_json::Value>;

@@ -9,6 +9,10 @@ pub struct Mode {
     pub thinking_enabled: Option<bool>,
     pub reasoning_effort: Option<String>,
     pub is_plan_mode: Option<bool>,
+    pub subagent_enabled: Option<bool>,
+    pub max_concurrent_subagents: Option<u32>,
+    /// The agent that answers in the lead's place.
+    pub agent_name: Option<String>,
     pub budget: Option<Budget>,
 }
 
@@ -20,6 +24,9 @@ impl Mode {
             thinking_enabled: self.thinking_enabled.or(standing.thinking_enabled),
             reasoning_effort: self.reasoning_effort.or(effort),
             is_plan_mode: self.is_plan_mode.or(standing.is_plan_mode),
+            subagent_enabled: self.subagent_enabled.or(standing.subagent_enabled),
+            max_concurrent_subagents: self.max_concurrent_subagents.or(standing.max_concurrent_subagents),
+            agent_name: self.agent_name.or_else(|| standing.agent_name.clone()),
             budget: self.budget.or(standing.budget),
         }
     }

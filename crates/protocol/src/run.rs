@@ -1,11 +1,15 @@
 //! Runs, as the LangGraph Server API has them.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
 use crate::Object;
 use crate::id::{EntryId, RunId, ThreadId};
+use crate::message::Message;
+use crate::task::{Delegation, Subtask};
 use crate::thread::{CheckpointRef, Node};
 use crate::time::Timestamp;
 
@@ -60,14 +64,16 @@ impl RunError {
 #[serde_with::skip_serializing_none]
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct CreateRun {
-    /// `lead_agent`, its alias `agent`, or its UUID.
+    /// `lead_agent`, its alias `agent`, `workflow`, or the UUID of one.
     pub assistant_id: String,
-    /// `{"messages": …}`. With neither this nor `command`, the run carries on from the state.
+    /// `{"messages": …}`. With neither this nor `command`, the run carries on from the state. A
+    /// workflow takes `{"workflow": …, "inputs": {…}}`, with its definition or the name of a saved one.
     pub input: Option<Value>,
     pub command: Option<Command>,
     pub config: Option<RunConfig>,
-    /// Options: `model_name`, `thinking_enabled`, `reasoning_effort` and `is_plan_mode`; and `budget`,
-    /// `tool_policy` and `egress`, which can only tighten the server's.
+    /// Options: `model_name`, `agent_name`, `thinking_enabled`, `reasoning_effort`, `is_plan_mode`,
+    /// `subagent_enabled` and `max_concurrent_subagents`; and `budget`, `tool_policy` and `egress`, which can only
+    /// tighten the server's.
     #[schema(value_type = Option<HashMap<String, Value>>)]
     pub context: Option<Object>,
     #[schema(value_type = Option<HashMap<String, Value>>)]
@@ -75,6 +81,8 @@ pub struct CreateRun {
     pub checkpoint: Option<CheckpointRef>,
     pub checkpoint_id: Option<EntryId>,
     pub stream_mode: Option<StreamModes>,
+    /// Adds the events of sub-agents, under names such as `messages|tools:TASK_ID`.
+    pub stream_subgraphs: Option<bool>,
     pub multitask_strategy: Option<MultitaskStrategy>,
     pub on_disconnect: Option<OnDisconnect>,
     pub if_not_exists: Option<IfNotExists>,
@@ -88,6 +96,8 @@ pub struct CreateRun {
     /// The trace that the run is part of. The server sets it, so that any replica can carry the trace on.
     #[schema(ignore)]
     pub traceparent: Option<String>,
+    #[schema(ignore)]
+    pub delegation: Option<Delegation>,
 }
 
 #[serde_with::skip_serializing_none]
@@ -251,4 +261,49 @@ pub enum CustomEvent {
         tokens_before: u32,
         tokens_after: u32,
     },
+    /// A call's graph, before any of it starts.
+    TasksPlanned {
+        tool_call_id: String,
+        tasks: Vec<Arc<Subtask>>,
+    },
+    /// It is sent again when a paused task goes on.
+    TaskStarted {
+        task_id: String,
+        description: String,
+        task: Arc<Subtask>,
+    },
+    /// A sub-agent's model has replied.
+    TaskRunning {
+        task_id: String,
+        tool_call_id: String,
+        message: Arc<Message>,
+    },
+    TaskPaused {
+        task_id: String,
+        task: Arc<Subtask>,
+    },
+    TaskCompleted {
+        task_id: String,
+        result: Value,
+        usage: Option<TaskUsage>,
+        task: Arc<Subtask>,
+    },
+    TaskFailed(TaskTrouble),
+    TaskCancelled(TaskTrouble),
+    TaskTimedOut(TaskTrouble),
+    TaskSkipped(TaskTrouble),
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct TaskTrouble {
+    pub task_id: String,
+    pub error: String,
+    pub task: Arc<Subtask>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct TaskUsage {
+    pub input_tokens: u64,
+    pub output_tokens: u64,
+    pub total_tokens: u64,
 }

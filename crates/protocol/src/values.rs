@@ -9,7 +9,9 @@ use utoipa::ToSchema;
 use crate::Object;
 use crate::id::SnapshotId;
 use crate::message::Message;
+use crate::task::Subtask;
 use crate::usage::{ContextUsage, TokenUsage};
+use crate::web::WebSource;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
@@ -27,6 +29,9 @@ pub struct Values {
     pub file_changes: Vec<Arc<TurnChange>>,
     /// The agent's plan.
     pub todos: Arc<Vec<Todo>>,
+    /// The pages that searches listed and fetches read, the latest last. Absent while there are none.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub sources: Arc<Vec<WebSource>>,
     /// Absent until a model has been called.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub token_usage: Option<TokenUsage>,
@@ -35,6 +40,13 @@ pub struct Values {
     /// What the model sees in place of the start of `messages`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub compaction: Option<Compaction>,
+    /// What the agent has delegated, oldest first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tasks: Arc<Vec<Arc<Subtask>>>,
+    /// Of the latest workflow: the output of each step that completed, by its id.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<HashMap<String, Value>>)]
+    pub outputs: Option<Arc<Object>>,
     /// Keys that a client wrote.
     #[serde(flatten)]
     #[schema(ignore)]
@@ -101,6 +113,9 @@ pub struct ActionRequest {
     pub args: Object,
     pub description: String,
     pub tool_call_id: String,
+    /// The task that asks, if it is not the lead.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub task_id: Option<String>,
 }
 
 impl ActionRequest {

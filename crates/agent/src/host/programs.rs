@@ -18,6 +18,8 @@ pub struct ProgramCall {
     pub repeat: bool,
     pub program: String,
     pub params: Value,
+    /// In `run_tasks`, the outputs of the tasks that it depends on, by their ids.
+    pub results: brocket_protocol::Object,
     /// The thread's files that it may read, by their sandbox paths.
     pub files: Vec<String>,
     /// It can only shorten the program's own time limit.

@@ -73,6 +73,7 @@ fn interrupt(calls: &[&ToolCall]) -> Interrupt {
         args: call.args.clone(),
         description: format!("The agent wants to use {}.", call.name),
         tool_call_id: call.id.clone(),
+        task_id: None,
     };
     let config = |call: &&ToolCall| ReviewConfig {
         action_name: call.name.clone(),

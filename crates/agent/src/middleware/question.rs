@@ -11,7 +11,8 @@ use crate::Run;
 pub(super) fn may_go_on(run: &mut Run, name: &str, description: String, args: Object) -> bool {
     match run.state().round.decisions.get(name) {
         None => {
-            let request = ActionRequest { name: name.into(), args, description, tool_call_id: name.into() };
+            let request =
+                ActionRequest { name: name.into(), args, description, tool_call_id: name.into(), task_id: None };
             let allowed_decisions = vec!["approve".into(), "reject".into()];
             let config = ReviewConfig { action_name: name.into(), allowed_decisions };
             let value = ApprovalRequest { action_requests: vec![request], review_configs: vec![config] };

@@ -6,6 +6,7 @@ use std::io::{IsTerminal, Write, stdout};
 
 use brocket_protocol::message::{Message, ToolCall, ToolStatus};
 use brocket_protocol::run::CustomEvent;
+use brocket_protocol::task::Subtask;
 use indicatif::ProgressBar;
 use serde_json::Value;
 
@@ -146,7 +147,22 @@ impl Progress {
                 note!("{reason} (attempt {attempt} of {max_attempts})");
                 self.wait("Working");
             }
+            CustomEvent::TasksPlanned { .. } | CustomEvent::TaskRunning { .. } => {}
+            CustomEvent::TaskStarted { task, .. } => self.task(&task, &format!("started ({})", task.agent)),
+            CustomEvent::TaskPaused { task, .. } => self.task(&task, "waits for a decision"),
+            CustomEvent::TaskCompleted { task, .. } => self.task(&task, "done"),
+            CustomEvent::TaskFailed(it) | CustomEvent::TaskTimedOut(it) => {
+                self.task(&it.task, &format!("failed: {:.600}", it.error));
+            }
+            CustomEvent::TaskCancelled(it) => self.task(&it.task, "stopped"),
+            CustomEvent::TaskSkipped(it) => self.task(&it.task, &format!("skipped: {:.600}", it.error)),
         }
+    }
+
+    fn task(&mut self, task: &Subtask, news: &str) {
+        self.pause();
+        note!("  {}: {news}", if task.task_id == task.tool_call_id { &task.description } else { &task.task_id });
+        self.wait("Running");
     }
 }
 
