@@ -30,6 +30,7 @@ pub mod time;
 pub mod usage;
 pub mod values;
 pub mod web;
+pub mod workflow;
 
 /// A JSON object whose content is opaque to Brocket.
 pub type Object = serde_json::Map<String, serde_json::Value>;

@@ -23,6 +23,8 @@ pub(crate) enum Error {
     #[error("{0}")]
     Conflict(String),
     #[error("{0}")]
+    Gone(String),
+    #[error("{0}")]
     BadRequest(&'static str),
     #[error("{0}")]
     Invalid(String),
@@ -39,6 +41,7 @@ impl IntoResponse for Error {
             Self::Busy | Self::Conflict(_) | Self::Store(StoreError::Unmet(_) | StoreError::Duplicate) => {
                 StatusCode::CONFLICT
             }
+            Self::Gone(_) => StatusCode::GONE,
             Self::BadRequest(_) => StatusCode::BAD_REQUEST,
             Self::Invalid(_) => StatusCode::UNPROCESSABLE_ENTITY,
             Self::Store(StoreError::Unavailable(_)) => StatusCode::SERVICE_UNAVAILABLE,

@@ -3,10 +3,11 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use brocket_protocol::id::RunId;
+use brocket_protocol::id::{RunId, UserId};
 use brocket_store::runtime::{Signals, Store};
 use parking_lot::Mutex;
 use tokio::sync::{Notify, watch};
+use uuid::Uuid;
 
 const QUEUE: &str = "queue";
 const CANCEL: &str = "cancel";
@@ -21,7 +22,8 @@ pub(crate) struct Local {
     pub queue: Notify,
     pub cancel: Notify,
     pub webhooks: Notify,
-    runs: Mutex<HashMap<RunId, watch::Sender<()>>>,
+    /// By the id of a run, or of the user whose shared state is watched.
+    watched: Mutex<HashMap<Uuid, watch::Sender<()>>>,
 }
 
 impl Local {
@@ -29,12 +31,12 @@ impl Local {
         match word {
             QUEUE => self.queue.notify_one(),
             CANCEL => self.cancel.notify_one(),
-            run => run.parse().into_iter().for_each(|run| self.wake_watchers(run)),
+            id => id.parse().into_iter().for_each(|id| self.wake_watchers(id)),
         }
     }
 
-    fn wake_watchers(&self, run: RunId) {
-        if let Some(watchers) = self.runs.lock().get(&run) {
+    fn wake_watchers(&self, id: Uuid) {
+        if let Some(watchers) = self.watched.lock().get(&id) {
             watchers.send_replace(());
         }
     }
@@ -62,8 +64,16 @@ impl Hub {
 
     /// The run has new events or a new status.
     pub(crate) fn run_changed(&self, run: RunId) {
-        self.local.wake_watchers(run);
-        self.others.iter().for_each(|others| others.send(run.to_string()));
+        self.changed(run.0);
+    }
+
+    pub(crate) fn state_changed(&self, owner: UserId) {
+        self.changed(owner.0);
+    }
+
+    fn changed(&self, id: Uuid) {
+        self.local.wake_watchers(id);
+        self.others.iter().for_each(|others| others.send(id.to_string()));
     }
 
     fn send(&self, word: &str) {
@@ -72,14 +82,22 @@ impl Hub {
     }
 
     pub(crate) fn watch(&self, run: RunId) -> Watcher {
-        let changes = self.local.runs.lock().entry(run).or_default().subscribe();
-        Watcher { local: self.local.clone(), run, changes: Some(changes) }
+        self.watch_id(run.0)
+    }
+
+    pub(crate) fn watch_state(&self, owner: UserId) -> Watcher {
+        self.watch_id(owner.0)
+    }
+
+    fn watch_id(&self, id: Uuid) -> Watcher {
+        let changes = self.local.watched.lock().entry(id).or_default().subscribe();
+        Watcher { local: self.local.clone(), id, changes: Some(changes) }
     }
 }
 
 pub(crate) struct Watcher {
     local: Arc<Local>,
-    run: RunId,
+    id: Uuid,
     changes: Option<watch::Receiver<()>>,
 }
 
@@ -95,9 +113,9 @@ impl Watcher {
 impl Drop for Watcher {
     fn drop(&mut self) {
         self.changes = None;
-        let mut runs = self.local.runs.lock();
-        if runs.get(&self.run).is_some_and(watch::Sender::is_closed) {
-            runs.remove(&self.run);
+        let mut watched = self.local.watched.lock();
+        if watched.get(&self.id).is_some_and(watch::Sender::is_closed) {
+            watched.remove(&self.id);
         }
     }
 }

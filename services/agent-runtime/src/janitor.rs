@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::error::{Error, Result};
-use crate::{App, threads};
+use crate::{App, shared_state, threads};
 
 const THREADS_A_READ: u32 = 100;
 
@@ -18,9 +18,10 @@ pub(crate) async fn sweep_for_ever(app: Arc<App>) {
     }
 }
 
-async fn sweep(app: &App) -> Result<()> {
+async fn sweep(app: &Arc<App>) -> Result<()> {
     app.store.expire_events(app.settings.event_retention()).await?;
     app.store.expire_items().await?;
+    shared_state::sweep(app).await?;
     loop {
         let expired = app.store.expired_threads(THREADS_A_READ).await?;
         let mut failure = None;

@@ -15,6 +15,7 @@ mod query;
 mod routes;
 mod runs;
 mod settings;
+mod shared_state;
 mod states;
 mod stream;
 mod threads;
@@ -54,6 +55,7 @@ struct App {
     settings: Settings,
     store: Store,
     states: states::States,
+    state_queues: shared_state::Queues,
     hub: hub::Hub,
     worker: worker::Worker,
     gateway: Client,
@@ -69,6 +71,7 @@ pub fn start(parts: Parts) -> Runtime {
     let (store, worker) = (Store::new(db), worker::Worker::new(&settings));
     let app = Arc::new(App {
         states: states::States::new(store.clone()),
+        state_queues: shared_state::Queues::default(),
         hub: hub::Hub::new(&store, worker.name()),
         outbound: outbound_client(settings.webhook_allow_hosts.clone()),
         models: brocket_llm::Client::new(),

@@ -19,6 +19,8 @@ pub struct Settings {
     pub lease_seconds: NonZeroU32,
     /// How long after a run's end its stream can be replayed.
     pub event_retention_seconds: u32,
+    /// How long a change of shared state stays in its feed.
+    pub state_feed_seconds: u32,
     /// Hosts that a webhook may name although they are not public.
     pub webhook_allow_hosts: Vec<String>,
 }
@@ -32,6 +34,7 @@ impl Default for Settings {
             max_concurrent_runs: positive(2000),
             lease_seconds: positive(3),
             event_retention_seconds: 600,
+            state_feed_seconds: 3600,
             webhook_allow_hosts: Vec::new(),
         }
     }
@@ -40,6 +43,10 @@ impl Default for Settings {
 impl Settings {
     pub(crate) fn lease(&self) -> Duration {
         Duration::from_secs(self.lease_seconds.get().into())
+    }
+
+    pub(crate) fn state_feed(&self) -> Duration {
+        Duration::from_secs(self.state_feed_seconds.into())
     }
 
     pub(crate) fn event_retention(&self) -> Duration {

@@ -5,12 +5,14 @@ mod postgres;
 mod row;
 mod sqlite;
 mod statement;
+mod transaction;
 
 use std::path::Path;
 
 pub(crate) use row::Row;
 use sqlx::migrate::MigrateError;
 pub(crate) use statement::{Json, Name, Statement, Write, sql};
+pub(crate) use transaction::Transaction;
 
 use crate::StoreError;
 

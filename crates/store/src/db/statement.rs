@@ -48,6 +48,12 @@ impl Statement {
         self
     }
 
+    /// In a transaction on Postgres, keeps the selected rows from being deleted.
+    pub(crate) fn holding_keys(mut self) -> Self {
+        self.postgres.to_mut().push_str(" FOR KEY SHARE");
+        self
+    }
+
     /// Adds the next placeholder, with its argument.
     pub(crate) fn push_arg(mut self, arg: impl ToArg) -> Self {
         let placeholder = format!("${} ", self.args.len() + 1);

@@ -84,7 +84,9 @@ impl Store {
         self.all(select.bind(owner).bind(Timestamp::now()), namespace).await
     }
 
+    /// Leaves out shared state, whose feed must tell of each removal.
     pub async fn expire_items(&self) -> Result<()> {
-        self.0.write(sql!("DELETE FROM items WHERE expires_at <= $1").bind(Timestamp::now())).await.map(drop)
+        let delete = sql!("DELETE FROM items WHERE expires_at <= $1 AND version IS NULL");
+        self.0.write(delete.bind(Timestamp::now())).await.map(drop)
     }
 }

@@ -8,6 +8,7 @@ mod inbox;
 mod items;
 mod queue;
 mod runs;
+pub mod shared_state;
 mod signals;
 mod threads;
 mod webhooks;

@@ -4,13 +4,14 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use brocket_protocol::item::{DeleteItem, Item, Items, ListNamespaces, Namespace, Namespaces, PutItem, SearchItems};
 use brocket_service::{Json, Query, User};
+use brocket_store::runtime::shared_state::{Address, Place, value_of_item};
 use serde::Deserialize;
 use utoipa_axum::routes;
 
 use super::{Routes, Shared};
 use crate::error::{Error, Result};
 use crate::items::{self, check_key};
-use crate::query;
+use crate::{query, shared_state};
 
 pub(super) fn routes() -> Routes {
     Routes::new()
@@ -24,7 +25,13 @@ pub(super) fn routes() -> Routes {
     responses((status = 204, description = "Stored")))]
 async fn put_item(State(app): Shared, user: User, Json(put): Json<PutItem>) -> Result<StatusCode> {
     let ttl = put.ttl.map(|ttl| query::span("ttl", ttl, Duration::from_secs(60))).transpose()?;
-    app.store.put_item(user.id, (&put.namespace, check_key(&put.key)?), &put.value, ttl).await?;
+    match Place::of(put.namespace.labels()) {
+        Some(place) => {
+            let value = Some(value_of_item(put.value));
+            shared_state::write_item(&app, user.id, Address { place, key: put.key }, value, ttl).await?;
+        }
+        None => app.store.put_item(user.id, (&put.namespace, check_key(&put.key)?), &put.value, ttl).await?,
+    }
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -50,7 +57,10 @@ async fn get_item(State(app): Shared, user: User, Query(query): Query<ItemQuery>
 #[utoipa::path(delete, path = "/store/items", tag = "Store", request_body = DeleteItem,
     responses((status = 204, description = "Deleted")))]
 async fn delete_item(State(app): Shared, user: User, Json(delete): Json<DeleteItem>) -> Result<StatusCode> {
-    app.store.delete_item(user.id, &delete.namespace, check_key(&delete.key)?).await?;
+    match Place::of(delete.namespace.labels()) {
+        Some(place) => shared_state::write_item(&app, user.id, Address { place, key: delete.key }, None, None).await?,
+        None => app.store.delete_item(user.id, &delete.namespace, check_key(&delete.key)?).await?,
+    }
     Ok(StatusCode::NO_CONTENT)
 }
 

@@ -33,6 +33,7 @@ mod providers;
 mod replicas;
 mod revisits;
 mod security_page;
+mod shared_state;
 mod stored;
 mod traces;
 mod window;

@@ -1,0 +1,47 @@
+//! For a write that depends on what is read just before it.
+
+use sqlx::Postgres;
+
+use super::statement::fetch;
+use super::{Db, Row, Statement, Write, Written};
+use crate::StoreError;
+
+/// On Postgres, reads hold their locks until the commit. SQLite has no row locks, and reads outside
+/// the commit, so the write must check that what was read still holds. Dropping it writes nothing.
+pub(crate) enum Transaction {
+    Sqlite(Db),
+    Postgres(sqlx::Transaction<'static, Postgres>),
+}
+
+impl Db {
+    pub(crate) async fn begin(&self) -> Result<Transaction, StoreError> {
+        Ok(match self.postgres() {
+            Some(pool) => Transaction::Postgres(pool.begin().await?),
+            None => Transaction::Sqlite(self.clone()),
+        })
+    }
+}
+
+impl Transaction {
+    pub(crate) async fn rows(&mut self, statement: Statement) -> Result<Vec<Row>, StoreError> {
+        match self {
+            Self::Sqlite(db) => db.rows(statement).await,
+            Self::Postgres(open) => fetch!(&mut **open, statement, postgres, Row::Postgres),
+        }
+    }
+
+    pub(crate) async fn commit(self, write: Write) -> Result<Written, StoreError> {
+        match self {
+            Self::Sqlite(_) if write.steps.is_empty() => Ok(Written::new()),
+            Self::Sqlite(db) => db.write(write).await,
+            Self::Postgres(mut open) => {
+                let mut written = Written::new();
+                for step in &write.steps {
+                    step.keep(fetch!(&mut *open, step.statement, postgres, Row::Postgres)?, &mut written)?;
+                }
+                open.commit().await?;
+                Ok(written)
+            }
+        }
+    }
+}
