@@ -86,6 +86,12 @@ services:
       OPENAI_API_KEY: ${OPENAI_API_KEY:-}
       OPENAI_BASE_URL: ${OPENAI_BASE_URL:-}
       ANTHROPIC_API_KEY: ${ANTHROPIC_API_KEY:-}
+      BROCKET_SEARCH: ${BROCKET_SEARCH:-}
+      BROCKET_SEARCH_URL: ${BROCKET_SEARCH_URL:-}
+      TAVILY_API_KEY: ${TAVILY_API_KEY:-}
+      BRAVE_SEARCH_API_KEY: ${BRAVE_SEARCH_API_KEY:-}
+      BRAVE_API_KEY: ${BRAVE_API_KEY:-}
+      SEARXNG_URL: ${SEARXNG_URL:-}
     volumes: ["settings:/run/brocket:ro"]
     tmpfs: [/tmp]
     networks: [default, databases]

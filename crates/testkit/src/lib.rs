@@ -14,6 +14,7 @@ mod scratch;
 mod screen;
 mod stack;
 mod wait;
+mod web;
 
 pub use api::{Api, answer, ask};
 pub use database::{Database, databases};
@@ -26,3 +27,4 @@ pub use reqwest::Method;
 pub use screen::Screen;
 pub use stack::{Process, Setup, Stack};
 pub use wait::{PATIENCE, eventually, within};
+pub use web::MockWeb;

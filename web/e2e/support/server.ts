@@ -2,9 +2,11 @@
 import { spawn, type ChildProcess } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { expect, onTestFailed, onTestFinished } from "vitest";
+import { listen } from "./listen";
 
 export const ADMIN_TOKEN = "admin-token-of-the-browser-tests";
 
@@ -29,6 +31,8 @@ export async function startServer(config: object, adminToken: string | undefined
     return found;
   }
 
+  const noSearch = await listen(createServer((_, response) => response.writeHead(404).end()));
+
   function launch(port: string) {
     printed = "";
     child = spawn(BINARY, ["serve", "--port", port, "--data-dir", join(folder, "data")], {
@@ -39,6 +43,7 @@ export async function startServer(config: object, adminToken: string | undefined
         BROCKET_ADMIN_TOKEN: adminToken,
         BROCKET_LOG: "warn",
         BROCKET_EGRESS: "none",
+        BROCKET_SEARCH_URL: noSearch,
         ...env,
       },
     });

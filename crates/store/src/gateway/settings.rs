@@ -3,6 +3,7 @@
 use brocket_protocol::gateway::ModelRoles;
 use brocket_protocol::id::UserId;
 use brocket_protocol::policy::ToolPolicy;
+use brocket_protocol::web::SaveSearch;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -25,6 +26,15 @@ impl GatewayStore {
 
     pub async fn save_model_roles(&self, owner: UserId, roles: &ModelRoles) -> Result<(), StoreError> {
         self.save_setting(owner, "model_roles", roles).await
+    }
+
+    /// The gateway has sealed the key in it.
+    pub async fn web_search(&self) -> Result<Option<SaveSearch>, StoreError> {
+        self.setting("web_search").await.map(Option::flatten)
+    }
+
+    pub async fn save_web_search(&self, owner: UserId, search: Option<&SaveSearch>) -> Result<(), StoreError> {
+        self.save_setting(owner, "web_search", &search).await
     }
 
     async fn setting<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>, StoreError> {

@@ -86,6 +86,7 @@ impl Setup {
         self.offer("BROCKET_ADMIN_TOKEN", token.clone());
         self.offer("BROCKET_SANDBOX", "process".into());
         self.offer("BROCKET_EGRESS", "none".into());
+        self.offer("BROCKET_SEARCH_URL", format!("{}/no-search", model.url()));
         self.offer("BROCKET_MODEL", "scripted".into());
         self.offer("OPENAI_BASE_URL", model.url().into());
         self.offer("OPENAI_API_KEY", Model::KEY.into());

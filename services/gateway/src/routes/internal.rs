@@ -16,6 +16,7 @@ pub(super) fn routes() -> Router<App> {
     Router::new()
         .route("/internal/run-settings", get(run_settings))
         .route("/internal/run-setup", post(run_setup))
+        .route("/internal/search", post(super::search::for_run))
         .route("/internal/authenticate", post(authenticate))
 }
 

@@ -5,5 +5,6 @@
 
 mod access;
 mod models;
+mod search;
 mod served;
 mod tool_policy;
