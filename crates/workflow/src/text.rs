@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::fault::Faults;
-use crate::limits::{MAX_DEPTH, MAX_TEXT_BYTES};
+use crate::limits::{Excess, MAX_DEPTH, MAX_TEXT_BYTES};
 
 pub(crate) fn parse(text: &str) -> Result<Value, Faults> {
     if text.len() > MAX_TEXT_BYTES {
@@ -27,6 +27,9 @@ pub(crate) fn parse(text: &str) -> Result<Value, Faults> {
         let said = cause.render_with_formatter(&serde_saphyr::UserMessageFormatter);
         match serde_json::from_str(&text) {
             Ok(value) if !said.contains("duplicate") => Ok(value),
+            _ if said.contains("recursion limit") => {
+                Err(Faults::one(format!("the workflow {}", Excess::Depth.describe(MAX_TEXT_BYTES))))
+            }
             _ => Err(Faults::one(format!("it cannot be read as YAML or JSON: {said}{}", hint(&text, &cause)))),
         }
     })

@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use brocket_protocol::id::ThreadId;
 use clap::{Args, Parser, Subcommand};
 
+use crate::workflow::args::WorkflowCommand;
+
 /// A self-hosted agent: give it a task and files, and it runs code in a sandbox and hands files back.
 #[derive(Parser)]
 #[command(name = "brocket", version)]
@@ -19,6 +21,9 @@ pub enum Command {
     Serve(ServerArgs),
     /// Do a task in the terminal, with or without a running server
     Run(Box<RunArgs>),
+    /// Check, generate, save and run workflows
+    #[command(subcommand)]
+    Workflow(Box<WorkflowCommand>),
     /// Install the sandbox's Python packages, or with Docker, its image
     Setup(Places),
     /// Say what is missing, and how to get it
@@ -37,6 +42,9 @@ pub enum Command {
     AgentRuntime(ServerArgs),
     /// Run only the sandbox manager: sandboxes and thread files (port 8002)
     SandboxManager(ServerArgs),
+    /// Convert one document for the sandbox manager that started this process
+    #[command(hide = true)]
+    ConvertDocument,
 }
 
 #[derive(Clone, Args)]
@@ -89,7 +97,13 @@ pub struct RunArgs {
     /// What to do; `-` reads it from standard input
     #[arg(required_unless_present = "thread")]
     pub task: Option<String>,
-    /// A file for the agent; repeat it for more
+    #[command(flatten)]
+    pub options: RunOptions,
+}
+
+#[derive(Args)]
+pub struct RunOptions {
+    /// A file to upload; repeat it for more
     #[arg(short, long = "file", value_name = "FILE")]
     pub files: Vec<PathBuf>,
     /// Where to save the results; nothing there is overwritten
@@ -101,9 +115,15 @@ pub struct RunArgs {
     /// Carry on in this thread; with no task, pick it up where it stopped
     #[arg(short, long, value_name = "ID")]
     pub thread: Option<ThreadId>,
-    /// Approve every tool call that the policy asks about
+    /// Approve every tool call and workflow step that asks
     #[arg(short, long)]
     pub yes: bool,
+    #[command(flatten)]
+    pub server: WhichServer,
+}
+
+#[derive(Args)]
+pub struct WhichServer {
     /// Use the server at this address, instead of the data folder [env: BROCKET_URL]
     #[arg(long)]
     pub url: Option<String>,

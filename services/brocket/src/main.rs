@@ -18,6 +18,7 @@ mod setup;
 mod signals;
 mod telemetry;
 mod terminal;
+mod workflow;
 
 use std::process::ExitCode;
 
@@ -30,6 +31,10 @@ use crate::terminal::{note, say};
 
 fn main() -> ExitCode {
     let command = Cli::parse().command;
+    // Before any thread starts, so that its confinement holds for the whole process.
+    if matches!(command, Command::ConvertDocument) {
+        return brocket_documents::serve_one();
+    }
     let outcome = tokio::runtime::Runtime::new().context("Cannot start threads").and_then(|runtime| {
         let outcome = runtime.block_on(perform(command));
         // A thread that waits for a line of input would hold up an ordinary shutdown.
@@ -53,7 +58,9 @@ async fn perform(command: Command) -> Result<ExitCode> {
         Command::Backup(args) => backup::save::run(&args).await?,
         Command::Restore(args) => backup::restore::run(&args).await?,
         Command::Openapi => say!("{:#}", brocket_gateway::openapi(brocket_agent_runtime::openapi())),
+        Command::ConvertDocument => {}
         Command::Doctor(args) => return Ok(doctor::run(&args).await),
+        Command::Workflow(command) => return workflow::perform(*command).await,
         Command::Run(args) => return run::run(*args).await,
     }
     Ok(ExitCode::SUCCESS)

@@ -4,6 +4,7 @@
 //! It holds no thread and no file. It asks the runtime who owns a thread, and streams bytes to and
 //! from the sandbox manager.
 
+mod agents;
 mod accounts;
 mod description;
 mod local;
@@ -13,11 +14,14 @@ mod owned_thread;
 mod policy;
 mod reference;
 mod routes;
+mod search;
 mod settings;
 mod setup;
+mod skills;
 mod state;
 mod terminal;
 mod upload;
+mod workflows;
 
 use std::sync::Arc;
 
@@ -30,6 +34,7 @@ pub use description::openapi;
 pub use local::{HubSettings, LocalModel, LocalSettings};
 pub use models::{Declared, Model, ModelEntry, Models, NO_MODEL, declared_models, key_context};
 pub use policy::check_policy;
+pub use search::{SearchSection, ToolEntry, declared_search};
 pub use settings::Settings;
 
 pub struct Parts {
@@ -58,9 +63,13 @@ pub async fn start(parts: Parts) -> Result<Gateway, StoreError> {
     }
     let app = Arc::new(state::Inner {
         accounts: accounts.clone(),
+        agents: agents::Agents(store.clone()),
+        search: search::Search::new(store.clone(), secret.clone(), settings.search),
         models: Models::new(store.clone(), secret.clone(), settings.models, local_model.clone()),
         local_model,
+        workflows: workflows::Workflows::new(store.clone()),
         policy: policy::Policy { store, configured: settings.tool_policy },
+        skills: skills::Skills::new(settings.skills_enabled),
         upload_limits: settings.uploads,
         llm: brocket_llm::Client::new(),
         runtime,

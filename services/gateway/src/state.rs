@@ -13,10 +13,14 @@ use crate::policy::Policy;
 
 pub(crate) struct Inner {
     pub accounts: Arc<Accounts>,
+    pub agents: crate::agents::Agents,
     pub models: Models,
     /// `None` where the services run apart.
     pub local_model: Option<Arc<LocalModel>>,
     pub policy: Policy,
+    pub search: crate::search::Search,
+    pub workflows: crate::workflows::Workflows,
+    pub skills: crate::skills::Skills,
     pub upload_limits: UploadLimits,
     pub llm: brocket_llm::Client,
     pub runtime: Client,

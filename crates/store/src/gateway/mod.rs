@@ -1,11 +1,16 @@
 //! The gateway's tables: accounts, the models added on the page, and the server's settings.
 
+mod agents;
 mod accounts;
+mod mcp;
 mod models;
 mod settings;
+mod workflows;
 
 pub use accounts::{FirstAdmin, TokenHash};
+pub use mcp::{McpChange, SavedMcpServer};
 pub use models::SavedModel;
+pub use workflows::StoredWorkflow;
 
 use crate::Db;
 

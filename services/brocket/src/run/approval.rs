@@ -26,13 +26,17 @@ async fn ask_one(action: &ActionRequest) -> Option<Decision> {
         note!("{}", action.description);
         "[y]es or [n]o "
     } else {
-        note!("The agent asks to use {}:", action.name);
+        let is_step = action.name == "workflow_step";
+        note!(
+            "{}",
+            if is_step { action.description.clone() } else { format!("The agent asks to use {}:", action.name) }
+        );
         // In full: what is approved must be what was seen.
         for (name, value) in &action.args {
             let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
             note!("  {name}: {}", text.replace('\n', "\n    "));
         }
-        "Allow it? [y]es, [n]o, or `no: what to do instead` "
+        if is_step { "[y]es, [n]o, or `no: why not` " } else { "Allow it? [y]es, [n]o, or `no: what to do instead` " }
     };
     loop {
         write!(stderr(), "{prompt}").ok();

@@ -10,7 +10,7 @@ use serde_json::json;
 use tokio::time::{Instant, sleep};
 
 use crate::api::{Api, Failure};
-use crate::cli::{Places, RunArgs};
+use crate::cli::{Places, WhichServer};
 use crate::config::{Config, FILE_NAME, WorkingFolder, variable};
 use crate::data_dir::{DataDir, Sharing};
 use crate::server::{Plan, Server};
@@ -31,14 +31,22 @@ pub struct Connection {
 }
 
 impl Connection {
-    pub async fn open(args: &RunArgs) -> Result<Self> {
-        if let Some(url) = args.url.clone().or_else(|| variable("BROCKET_URL")) {
-            let token = args.token.clone().or_else(|| variable("BROCKET_ADMIN_TOKEN"));
-            let api = Api::new(
-                &url,
-                &token.context("That server needs a token. Set BROCKET_ADMIN_TOKEN, or give --token.")?,
-            )?;
-            return Ok(Self { api, places: None, may_take_over: false, own: None, away_since: None });
+    /// One that was named or that holds the data folder. It starts none.
+    pub async fn running(args: &WhichServer) -> Result<Option<Self>> {
+        if let Some(named) = Self::named(args)? { Ok(Some(named)) } else { Self::local(&args.places, false).await }
+    }
+
+    fn named(args: &WhichServer) -> Result<Option<Self>> {
+        let Some(url) = args.url.clone().or_else(|| variable("BROCKET_URL")) else { return Ok(None) };
+        let token = args.token.clone().or_else(|| variable("BROCKET_ADMIN_TOKEN"));
+        let api =
+            Api::new(&url, &token.context("That server needs a token. Set BROCKET_ADMIN_TOKEN, or give --token.")?)?;
+        Ok(Some(Self { api, places: None, may_take_over: false, own: None, away_since: None }))
+    }
+
+    pub async fn open(args: &WhichServer) -> Result<Self> {
+        if let Some(named) = Self::named(args)? {
+            return Ok(named);
         }
         let deadline = Instant::now() + START_PATIENCE;
         while Instant::now() < deadline {

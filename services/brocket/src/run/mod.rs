@@ -1,10 +1,10 @@
-//! `brocket run`: one task, from the files that go in to the files that come out.
+//! `brocket run`: one task or workflow, from the files that go in to the files that come out.
 
 mod approval;
-mod connection;
+pub mod connection;
 mod progress;
 mod results;
-mod thread;
+pub mod thread;
 
 use std::io::{IsTerminal, Read};
 use std::process::ExitCode;
@@ -20,10 +20,11 @@ use serde_json::{Value, json};
 use self::connection::Connection;
 use self::progress::Progress;
 use self::thread::Thread;
-use crate::cli::RunArgs;
+use crate::cli::{RunArgs, RunOptions};
 use crate::logging;
 use crate::signals::Signals;
 use crate::terminal::{note, say};
+use crate::workflow::job::{ReadyWorkflow, WorkflowJob};
 
 const LONGEST_TASK_BYTES: u64 = 8 << 20;
 
@@ -36,16 +37,25 @@ enum Ending {
     Stopped,
 }
 
+pub enum Job<W = WorkflowJob> {
+    Task(String),
+    Workflow(W),
+}
+
 pub async fn run(args: RunArgs) -> Result<ExitCode> {
+    perform(&args.options, args.task.as_deref().map(read_task).transpose()?.map(Job::Task)).await
+}
+
+/// With no job, it picks the thread up where it stopped.
+pub async fn perform(args: &RunOptions, job: Option<Job>) -> Result<ExitCode> {
     logging::start("error")?;
-    let task = args.task.as_deref().map(read_task).transpose()?;
     for path in &args.files {
         thread::open_file(path).await?;
     }
     results::check_folder(&args.out)?;
-    let mut connection = Connection::open(&args).await?;
+    let mut connection = Connection::open(&args.server).await?;
     let mut signals = Signals::catch()?;
-    let ending = work(&mut connection, &args, task, &mut signals).await;
+    let ending = work(&mut connection, args, job, &mut signals).await;
     signals.race(connection.close()).await;
     Ok(match ending? {
         Ending::Done => ExitCode::SUCCESS,
@@ -72,15 +82,22 @@ fn read_task(argument: &str) -> Result<String> {
 
 async fn work(
     connection: &mut Connection,
-    args: &RunArgs,
-    task: Option<String>,
+    args: &RunOptions,
+    job: Option<Job>,
     signals: &mut Signals,
 ) -> Result<Ending> {
-    if task.is_some() {
+    let is_workflow = matches!(job, Some(Job::Workflow(_)));
+    // A workflow of programs needs no model.
+    if matches!(job, Some(Job::Task(_))) || (is_workflow && args.model.is_some()) {
         check_model(connection, args.model.as_deref()).await?;
     }
+    let job = match job {
+        Some(Job::Workflow(workflow)) => Some(Job::Workflow(workflow.check(&connection.api, args).await?)),
+        Some(Job::Task(task)) => Some(Job::Task(task)),
+        None => None,
+    };
     let mut thread = Thread::open(connection, args.thread.clone()).await?;
-    let first = match signals.race(prepare(&mut thread, args, task)).await {
+    let first = match signals.race(prepare(&mut thread, args, job)).await {
         Some(Ok(first)) => first,
         unprepared => {
             signals.race(thread.discard_if_new()).await;
@@ -108,6 +125,8 @@ async fn work(
             note!("The run waits for approval. Answer with: brocket run --thread {}", thread.id)
         }
         Ok(Ending::NeedsAnswer) => note!("Answer the question with: brocket run --thread {} \"...\"", thread.id),
+        Ok(Ending::Stopped) if is_workflow => note!("To carry on: brocket run --thread {}", thread.id),
+        _ if is_workflow => note!("Thread: {}", thread.id),
         _ => note!("To carry on: brocket run --thread {} \"...\"", thread.id),
     }
     ending
@@ -125,22 +144,28 @@ async fn check_model(connection: &Connection, name: Option<&str>) -> Result<()> 
 }
 
 /// Uploads the files, and returns the request for the first run if one is needed.
-async fn prepare(thread: &mut Thread<'_>, args: &RunArgs, task: Option<String>) -> Result<Option<Value>> {
+async fn prepare(thread: &mut Thread<'_>, args: &RunOptions, job: Option<Job<ReadyWorkflow>>) -> Result<Option<Value>> {
     let mut files = Vec::new();
-    for path in &args.files {
+    for path in if let Some(Job::Workflow(workflow)) = &job { &workflow.files } else { &args.files } {
         let upload = thread.upload(path).await.with_context(|| format!("Cannot upload {}", path.display()))?;
         note!("Uploaded {}", upload.filename);
         files.push(json!({"filename": upload.filename, "size": upload.size, "path": upload.virtual_path}));
     }
-    let extra = if files.is_empty() { json!({}) } else { json!({"files": files}) };
-    Ok(task
-        .map(|task| json!({"input": {"messages": [{"type": "human", "content": task, "additional_kwargs": extra}]}})))
+    Ok(job.map(|job| match job {
+        Job::Task(task) => {
+            let extra = if files.is_empty() { json!({}) } else { json!({"files": files}) };
+            json!({"input": {"messages": [{"type": "human", "content": task, "additional_kwargs": extra}]}})
+        }
+        Job::Workflow(workflow) => {
+            workflow.request(&files.iter().map(|file| file["path"].as_str().unwrap_or_default()).collect::<Vec<_>>())
+        }
+    }))
 }
 
 /// Follows one run after another: each approval ends a run, and its answer starts the next.
 async fn converse(
     thread: &mut Thread<'_>,
-    args: &RunArgs,
+    args: &RunOptions,
     first: Option<Value>,
     progress: &mut Progress,
 ) -> Result<Ending> {
@@ -178,7 +203,7 @@ fn question(values: &Values) -> Option<&Arc<Message>> {
 }
 
 /// Whatever the ending, the files that were made are saved.
-async fn hand_back(thread: &mut Thread<'_>, args: &RunArgs, ending: &Ending, progress: &Progress) -> Result<()> {
+async fn hand_back(thread: &mut Thread<'_>, args: &RunOptions, ending: &Ending, progress: &Progress) -> Result<()> {
     let values = thread.state().await?.values;
     let answer = values.messages.last().filter(|message| matches!(***message, Message::Ai(_)));
     if let (Ending::Done | Ending::NeedsAnswer, Some(answer)) = (ending, answer.or(question(&values)))
@@ -187,6 +212,11 @@ async fn hand_back(thread: &mut Thread<'_>, args: &RunArgs, ending: &Ending, pro
         let text = answer.body().content.text();
         let text = if std::io::stdout().is_terminal() { crate::terminal::printable(&text) } else { text.into_owned() };
         say!("{}", text.trim_end());
+    }
+    // A workflow's turn ends with its call's result, and no answer.
+    if let (Ending::Done, None, Some(outputs)) = (ending, answer, &values.outputs) {
+        let text = format!("{:#}", json!(outputs));
+        say!("{}", if std::io::stdout().is_terminal() { crate::terminal::printable(&text) } else { text });
     }
     results::save_all(thread, &values.artifacts, &args.out).await
 }

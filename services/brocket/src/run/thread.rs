@@ -105,15 +105,16 @@ impl<'a> Thread<'a> {
 
     /// With no `model`, a run that carries on from another keeps that one's.
     pub async fn start(&mut self, mut request: Value, model: Option<&str>) -> Result<RunId> {
-        request["assistant_id"] = json!("lead_agent");
+        let before = if request.get("input").is_none() { self.runs().await?.into_iter().next() } else { None };
+        if request.get("assistant_id").is_none() {
+            request["assistant_id"] = before.as_ref().map_or("lead_agent", |run| &run.assistant_id).into();
+        }
         request["stream_mode"] = json!(["messages-tuple", "updates", "custom"]);
         self.mark = random_token();
         request["metadata"] = json!({"cli": self.mark});
         if let Some(model) = model {
             request["context"] = json!({"model_name": model});
-        } else if request.get("input").is_none()
-            && let Some(context) = self.runs().await?.into_iter().next().and_then(|run| run.kwargs.context)
-        {
+        } else if let Some(context) = before.and_then(|run| run.kwargs.context) {
             request["context"] = context.into();
         }
         let (path, mark, mut sent) = (self.path("/runs"), &self.mark, false);

@@ -1,5 +1,6 @@
 //! The gateway's routes, one resource a file, and the guard that each group stands behind.
 
+mod agents;
 mod artifacts;
 mod auth;
 mod conversation;
@@ -9,10 +10,13 @@ mod internal;
 mod local_model;
 mod models;
 mod network;
+mod search;
+mod skills;
 mod terminal;
 mod threads;
 mod tool_policy;
 mod uploads;
+mod workflows;
 
 use axum::Router;
 use brocket_service::{Secret, Service, require_service, require_user};
@@ -28,13 +32,17 @@ fn guarded() -> OpenApiRouter<App> {
         .merge(models::routes())
         .merge(local_model::routes())
         .merge(tool_policy::routes())
+        .merge(agents::routes())
+        .merge(skills::routes())
         .merge(threads::routes())
         .merge(conversation::routes())
         .merge(uploads::routes())
         .merge(artifacts::routes())
         .merge(folders::routes())
         .merge(network::routes())
+        .merge(search::routes())
         .merge(terminal::routes())
+        .merge(workflows::routes())
 }
 
 pub(crate) fn router(app: App, secret: &Secret, other_apis: fn() -> OpenApi) -> Router {
