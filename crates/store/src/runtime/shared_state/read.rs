@@ -45,14 +45,15 @@ impl Store {
              FROM" [clock] "LEFT JOIN (
                SELECT *, COUNT(*) OVER () <= $3
                          AND SUM(LENGTH(value) + COALESCE(LENGTH(value_schema), 0)) OVER () <= $4 AS fits
-               FROM (SELECT * FROM items WHERE (expires_at IS NULL OR expires_at > $2) AND ("
+               FROM (SELECT * FROM items WHERE owner_id = $1 AND (expires_at IS NULL OR expires_at > $2)
+                     AND namespace IN (NULL"
         );
-        let mut select = select.bind(owner).bind(Timestamp::now()).bind(most_keys).bind(most_bytes);
-        if selected.is_empty() {
-            select = select.push("1 = 0");
-        }
+        let select = select.bind(owner).bind(Timestamp::now()).bind(most_keys).bind(most_bytes);
+        // Without this list, SQLite would look through all of the user's items.
+        let select = selected.iter().fold(select, |list, some| list.push(", ").push_arg(some.place.namespace()));
+        let mut select = select.push(if selected.is_empty() { ") AND (1 = 0" } else { ") AND (" });
         for (index, some) in selected.iter().enumerate() {
-            select = select.push(if index > 0 { "OR " } else { "" }).push("(owner_id = $1 AND namespace = ");
+            select = select.push(if index > 0 { "OR (namespace = " } else { "(namespace = " });
             select = with_prefix(select.push_arg(some.place.namespace()), some.prefix.as_deref());
             if let Some(keys) = &some.keys {
                 let list = select.push("AND key IN (NULL");
