@@ -11,6 +11,10 @@ fn main() -> Result<(), Box<dyn Error>> {
     for input in ["crates/guest/src", "crates/guest/Cargo.toml", "Cargo.lock"] {
         println!("cargo::rerun-if-changed={}", workspace.join(input).display());
     }
+    // A release build embeds the public skills, so it must notice new files.
+    if env::var_os("CARGO_CFG_DEBUG_ASSERTIONS").is_none() {
+        println!("cargo::rerun-if-changed={}", workspace.join("skills/public").display());
+    }
     let (target, out) = (env::var("TARGET")?, PathBuf::from(env::var("OUT_DIR")?));
     // `OUT_DIR` is `PROFILE/build/PACKAGE/out`. Beside the profiles, one build serves them all.
     let target_dir = out.ancestors().nth(4).unwrap_or(&out).join("static");

@@ -29,13 +29,17 @@ const MAX_ARGUMENT_DEPTH: usize = 32;
 /// As the id of a removal, it stands for every message.
 pub const REMOVE_ALL: &str = "__remove_all__";
 /// Keys that follow from the journal. Clients send them back when they echo a state.
-const DERIVED: [&str; 8] = [
+const DERIVED: [&str; 12] = [
+    "active_skills",
+    "tasks",
+    "outputs",
     "uploaded_files",
     "snapshot",
     "file_changes",
     "token_usage",
     "context_usage",
     "compaction",
+    "sources",
     "__interrupt__",
     "__error__",
 ];

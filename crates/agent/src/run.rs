@@ -31,6 +31,9 @@ pub struct Options {
     pub mode: Mode,
     /// The server's.
     pub budget: Budget,
+    pub team: crate::TeamLimits,
+    /// A sub-agent's.
+    pub delegation: Option<brocket_protocol::task::Delegation>,
     pub max_model_calls: u32,
     pub max_steps: Option<u32>,
     pub interrupt_before: Option<Nodes>,
@@ -39,12 +42,18 @@ pub struct Options {
     pub models: brocket_llm::Client,
     pub journal: Arc<dyn Journal>,
     pub sandbox: Arc<dyn Sandbox>,
+    pub skills: Arc<dyn crate::host::Skills>,
+    pub programs: Arc<dyn crate::host::Programs>,
+    pub children: Arc<dyn crate::host::Children>,
+    pub web: Arc<dyn crate::host::Web>,
+    pub mcp: Arc<dyn crate::host::Mcp>,
 }
 
 pub struct Run {
     pub(crate) options: Options,
     /// Its input holds messages. Any other run carries a turn on.
     pub(crate) opens_turn: bool,
+    pub(crate) team_offer: std::sync::OnceLock<crate::middleware::Offer>,
     draft: Draft,
     after_reply: Vec<Event>,
     texts: Vec<(String, Arc<str>)>,
@@ -60,6 +69,7 @@ impl Run {
         Self {
             options,
             opens_turn: false,
+            team_offer: Default::default(),
             draft,
             after_reply: Vec::new(),
             texts: Vec::new(),

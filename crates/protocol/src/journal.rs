@@ -14,9 +14,12 @@ use crate::message::{Content, Message, Native, Usage};
 use crate::mode::Mode;
 use crate::policy::ToolPolicy;
 use crate::sandbox::FileChange;
+use crate::skill::SkillChange;
+use crate::task::{Graph, TaskStart, TaskStop};
 use crate::time::Timestamp;
 use crate::usage::Cost;
 use crate::values::{Decision, Interrupt, Todo};
+use crate::web::WebSource;
 
 /// The format of the [`Event`]s that this version writes.
 pub const FORMAT: i64 = 1;
@@ -89,6 +92,17 @@ pub enum Event {
     Presented(Vec<String>),
     /// The model's plan, in place of the one before.
     Planned(Arc<Vec<Todo>>),
+    /// Pages that a search listed or a fetch read, here or in a sub-agent's thread.
+    Sources(Vec<WebSource>),
+    /// Skills were activated or ended. The instructions of each new one are a note for the model.
+    Skills(SkillChange),
+    /// The aliases of MCP tools that the model has found or called, and so is offered from here on.
+    ToolsLoaded(Vec<String>),
+    /// This model's provider refuses an MCP tool, so the model is no longer offered it.
+    ToolRefused {
+        model: String,
+        alias: String,
+    },
     /// A title that a model wrote.
     Titled(String),
     /// A picture for the model alone, as the content of a person's message. Its id is this entry's.
@@ -112,6 +126,13 @@ pub enum Event {
     },
     /// A person allowed the turn its budget once more.
     Renewed,
+    /// The graph of work that a call asks for.
+    Delegated(Arc<Graph>),
+    /// This entry's id is the key under which a program runs once.
+    TaskStarted(Arc<TaskStart>),
+    TaskStopped(Arc<TaskStop>),
+    /// What a workflow's steps gave, by their ids.
+    Outputs(Arc<Object>),
 }
 
 /// What was known of a request when it was made.

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::egress::EgressPolicy;
-use crate::id::{SnapshotId, ThreadId};
+use crate::id::{SnapshotId, ThreadId, UserId};
 
 pub const WORKSPACE: &str = "/mnt/user-data/workspace";
 pub const UPLOADS: &str = "/mnt/user-data/uploads";
@@ -24,6 +24,9 @@ pub struct JobRequest {
     /// The run's network policy. It holds for the whole sandbox, until a job brings another.
     #[serde(default)]
     pub egress: Option<EgressPolicy>,
+    /// The thread's owner, whose custom skills its sandbox shows.
+    #[serde(default)]
+    pub user: Option<UserId>,
 }
 
 /// Each variant has the name and the arguments of the tool that asks for it.
@@ -67,6 +70,9 @@ pub enum Operation {
     CheckFiles {
         paths: Vec<String>,
     },
+    /// The guest's `Program`. Only the manager itself asks for it.
+    #[serde(skip_deserializing)]
+    Program(serde_json::Value),
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -109,6 +115,9 @@ pub struct FileChange {
     pub kind: ChangeKind,
     /// In bytes; 0 for a removed file.
     pub size: u64,
+    /// Of an uploaded document.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub conversion: Option<crate::files::Conversion>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]

@@ -43,6 +43,7 @@ pub struct Equipment {
     pub agent: Option<Agent>,
     pub agents: Vec<AgentOffer>,
     pub web_search: bool,
+    pub mcp: crate::mcp::McpOffer,
     pub programs: Vec<ProgramOffer>,
     pub workflows: Vec<SavedWorkflow>,
 }

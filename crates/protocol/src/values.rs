@@ -29,6 +29,9 @@ pub struct Values {
     pub file_changes: Vec<Arc<TurnChange>>,
     /// The agent's plan.
     pub todos: Arc<Vec<Todo>>,
+    /// The skills that the agent follows, oldest first. Absent while there are none.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub active_skills: Vec<String>,
     /// The pages that searches listed and fetches read, the latest last. Absent while there are none.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub sources: Arc<Vec<WebSource>>,
@@ -82,6 +85,12 @@ pub struct UploadedFile {
     pub filename: String,
     pub size: u64,
     pub path: String,
+    /// The document as Markdown, where the agent finds it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub markdown_virtual_path: Option<String>,
+    /// Why a document has no Markdown.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub conversion_error: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -107,7 +116,7 @@ pub struct ApprovalRequest {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct ActionRequest {
-    /// A tool, or one of the questions whether to go on: `budget_spent` and `loop_detected`.
+    /// A tool, `workflow_step`, or one of the questions whether to go on: `budget_spent` and `loop_detected`.
     pub name: String,
     #[schema(value_type = HashMap<String, Value>)]
     pub args: Object,
@@ -120,6 +129,7 @@ pub struct ActionRequest {
 
 impl ActionRequest {
     pub const BUDGET_SPENT: &str = "budget_spent";
+    pub const WORKFLOW_STEP: &str = "workflow_step";
     pub const LOOP_DETECTED: &str = "loop_detected";
 
     /// It asks whether the run should go on, and not about a call.

@@ -4,14 +4,16 @@
 //! It holds no thread and no file. It asks the runtime who owns a thread, and streams bytes to and
 //! from the sandbox manager.
 
-mod agents;
 mod accounts;
+mod agents;
 mod description;
 mod local;
+mod mcp;
 mod media;
 mod models;
 mod owned_thread;
 mod policy;
+mod programs;
 mod reference;
 mod routes;
 mod search;
@@ -27,6 +29,7 @@ use std::sync::Arc;
 
 pub use accounts::Accounts;
 use axum::Router;
+pub use brocket_mcp::config::Extensions;
 use brocket_service::{Client, Secret};
 use brocket_store::gateway::GatewayStore;
 use brocket_store::{Db, StoreError};
@@ -63,6 +66,7 @@ pub async fn start(parts: Parts) -> Result<Gateway, StoreError> {
     }
     let app = Arc::new(state::Inner {
         accounts: accounts.clone(),
+        mcp: mcp::Mcp::start(store.clone(), secret.clone(), settings.mcp_servers),
         agents: agents::Agents(store.clone()),
         search: search::Search::new(store.clone(), secret.clone(), settings.search),
         models: Models::new(store.clone(), secret.clone(), settings.models, local_model.clone()),
@@ -70,6 +74,7 @@ pub async fn start(parts: Parts) -> Result<Gateway, StoreError> {
         workflows: workflows::Workflows::new(store.clone()),
         policy: policy::Policy { store, configured: settings.tool_policy },
         skills: skills::Skills::new(settings.skills_enabled),
+        programs: Default::default(),
         upload_limits: settings.uploads,
         llm: brocket_llm::Client::new(),
         runtime,

@@ -25,10 +25,15 @@ pub(crate) struct ThreadPath {
 
 pub(crate) struct OwnedThread {
     pub id: ThreadId,
-    owner: UserId,
+    pub owner: UserId,
 }
 
 impl OwnedThread {
+    pub async fn of(app: &App, owner: UserId, id: ThreadId) -> Result<Self, ApiError> {
+        let thread = Self { id, owner };
+        thread.confirm(app).await.map(|()| thread)
+    }
+
     pub fn at_runtime(&self, rest: &str) -> String {
         format!("/internal/runtime/users/{}/threads/{}{rest}", self.owner, self.id)
     }
@@ -54,9 +59,7 @@ impl FromRequestParts<App> for OwnedThread {
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, ApiError> {
         let user = User::from_request_parts(parts, app).await?;
         let Path(ThreadPath { thread_id }) = Path::from_request_parts(parts, app).await?;
-        let thread = Self { id: thread_id, owner: user.id };
-        thread.confirm(app).await?;
-        Ok(thread)
+        Self::of(app, user.id, thread_id).await
     }
 }
 

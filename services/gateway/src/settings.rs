@@ -16,4 +16,10 @@ pub struct Settings {
     /// While it is set here, it cannot be changed through the API.
     pub tool_policy: Option<ToolPolicy>,
     pub uploads: UploadLimits,
+    /// Those of `extensions_config.json`.
+    pub mcp_servers: std::collections::BTreeMap<String, brocket_protocol::mcp::McpServer>,
+    /// Whether a skill is enabled for a user who has not chosen.
+    pub skills_enabled: std::collections::BTreeMap<String, bool>,
+    /// From [`declared_search`](crate::declared_search).
+    pub search: brocket_search::Service,
 }

@@ -1,8 +1,8 @@
 //! Gathers what a run may use. Every run waits for this, so nothing here may wait for a slow thing.
 
 use axum::http::StatusCode;
-use brocket_protocol::id::UserId;
 use brocket_protocol::agent::{Agent, ToolGroup};
+use brocket_protocol::id::UserId;
 use brocket_protocol::model::RunSettings;
 use brocket_protocol::setup::{Equipment, RunSetup, SetupRequest};
 use brocket_service::ApiError;
@@ -38,6 +38,9 @@ fn narrow(equipment: &mut Equipment, agent: Agent) {
     if let Some(names) = &agent.skills {
         equipment.skills.retain(|skill| names.contains(&skill.name));
     }
+    if !agent.has(ToolGroup::Mcp) {
+        equipment.mcp = Default::default();
+    }
     equipment.web_search &= agent.has(ToolGroup::Web);
     equipment.agent = Some(agent);
 }
@@ -70,11 +73,12 @@ pub(crate) async fn equipment(app: &App, request: &SetupRequest) -> Result<Equip
     Ok(Equipment {
         // One line a part.
         agent: None,
+        mcp: app.mcp.offer().await?,
         tool_policy: app.policy.get().await?,
         skills: app.skills.offers(app, request.user).await?,
         web_search: app.search.is_on().await?,
         workflows: app.workflows.offers(request.user, request.fresh).await?,
         agents: Vec::new(),
-        programs: Vec::new(),
+        programs: app.programs.offers(&app.sandboxes, request.fresh).await?,
     })
 }

@@ -14,10 +14,12 @@ use crate::policy::Policy;
 pub(crate) struct Inner {
     pub accounts: Arc<Accounts>,
     pub agents: crate::agents::Agents,
+    pub mcp: Arc<crate::mcp::Mcp>,
     pub models: Models,
     /// `None` where the services run apart.
     pub local_model: Option<Arc<LocalModel>>,
     pub policy: Policy,
+    pub programs: crate::programs::Programs,
     pub search: crate::search::Search,
     pub workflows: crate::workflows::Workflows,
     pub skills: crate::skills::Skills,

@@ -9,12 +9,14 @@ use std::time::{Duration, Instant};
 
 use axum::body::to_bytes;
 use axum::http::Method;
-use brocket_protocol::id::{EntryId, SnapshotId, ThreadId};
+use brocket_protocol::id::{EntryId, SnapshotId, ThreadId, UserId};
 use brocket_protocol::sandbox::{ForkRequest, JobRequest, Operation, RestoreRequest, Snapshot, SnapshotRequest};
 use brocket_sandbox_manager::{Manager, Parts, Settings};
 use brocket_service::{Client, Secret, Service};
 
 type Result<T = ()> = std::result::Result<T, Box<dyn Error>>;
+
+const USER: UserId = UserId(uuid::Uuid::nil());
 
 struct Bench {
     manager: Manager,
@@ -27,6 +29,7 @@ async fn main() -> Result {
     let bench = Bench::start(dir.path()).await?;
     println!("{:<58} {:>9} {:>9}", "", "wall ms", "CPU ms");
     steps(&bench).await?;
+    skills(&bench, dir.path()).await?;
     for (shape, folders) in [("in 200 folders", 200), ("in one folder", 1)] {
         println!("20,000 files of 1 kB {shape}");
         large_workspace(&bench, dir.path(), folders).await?;
@@ -59,6 +62,25 @@ async fn steps(bench: &Bench) -> Result {
     bench.measure("a new sandbox, 3 jobs and 4 snapshots", 100, run).await
 }
 
+async fn skills(bench: &Bench, data_dir: &Path) -> Result {
+    let start = async |_| bench.bash(&ThreadId::random(), "true").await;
+    bench.measure("a new sandbox and one job", 200, start).await?;
+    for number in 0..200 {
+        let place = if number % 2 == 0 { "public".to_owned() } else { format!("custom/{USER}") };
+        let folder = data_dir.join(format!("skills/{place}/skill-{number}"));
+        fs::create_dir_all(folder.join("scripts"))?;
+        fs::write(folder.join("SKILL.md"), format!("---\nname: skill-{number}\n---\n{}", "Words. ".repeat(700)))?;
+        (0..4).try_for_each(|script| fs::write(folder.join(format!("scripts/{script}.py")), "pass\n".repeat(500)))?;
+    }
+    // Jobs look at the folders at most once a second.
+    tokio::time::sleep(Duration::from_secs(1)).await;
+    bench.measure("  the first after 200 skills of 5 files are added", 1, start).await?;
+    bench.measure("  later ones", 200, start).await?;
+    tokio::time::sleep(Duration::from_secs(1)).await;
+    bench.measure("  one that looks for changes to them", 1, start).await?;
+    Ok(fs::remove_dir_all(data_dir.join("skills"))?)
+}
+
 async fn large_workspace(bench: &Bench, data_dir: &Path, folders: u32) -> Result {
     let thread = ThreadId::random();
     let each = 20_000 / folders;
@@ -83,9 +105,13 @@ impl Bench {
     async fn start(data_dir: &Path) -> Result<Self> {
         let secret = Secret::new(b"benchmark");
         let settings = Settings { collect_after_seconds: 3600, ..Settings::default() };
-        let manager =
-            brocket_sandbox_manager::start(Parts { settings, data_dir: data_dir.into(), secret: secret.clone() })
-                .await?;
+        let manager = brocket_sandbox_manager::start(Parts {
+            settings,
+            data_dir: data_dir.into(),
+            secret: secret.clone(),
+            converter_arguments: &[],
+        })
+        .await?;
         Ok(Self { client: Client::local(Service::SandboxManager, &secret, manager.router()), manager })
     }
 
@@ -114,6 +140,7 @@ impl Bench {
             offset: 0,
             repeat: false,
             egress: None,
+            user: Some(USER),
         };
         let path = format!("/internal/threads/{thread}/jobs/{}", EntryId::at(0));
         let events = to_bytes(self.client.open(Method::PUT, &path, Some(&job)).await?, usize::MAX).await?;

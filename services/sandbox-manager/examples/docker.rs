@@ -35,7 +35,12 @@ async fn main() -> Result {
     if let Some(failed) = doctor(&settings, dir.path()).await.into_iter().find(|it| it.health == Health::Failed) {
         return Err(failed.detail.into());
     }
-    let parts = Parts { settings: settings.clone(), data_dir: dir.path().into(), secret: secret.clone() };
+    let parts = Parts {
+        settings: settings.clone(),
+        data_dir: dir.path().into(),
+        secret: secret.clone(),
+        converter_arguments: &[],
+    };
     let (manager, listener) = (brocket_sandbox_manager::start(parts).await?, serve::bind("127.0.0.1", 0).await?);
     let client =
         Client::http(Service::SandboxManager, &secret, &format!("http://{}", listener.local_addr()?).parse()?)?;
@@ -99,7 +104,7 @@ fn report(name: &str, ours: Vec<f64>, theirs: Vec<f64>) {
 
 async fn job(client: &Client, thread: &ThreadId) -> Result {
     let operation = Operation::Bash { command: COMMAND[2].to_owned() };
-    let job = JobRequest { operation, offset: 0, repeat: false, egress: None };
+    let job = JobRequest { operation, offset: 0, repeat: false, egress: None, user: None };
     let path = format!("/internal/threads/{thread}/jobs/{}", EntryId::at(0));
     let events = to_bytes(client.open(Method::PUT, &path, Some(&job)).await?, usize::MAX).await?;
     let events = String::from_utf8_lossy(&events);

@@ -3,9 +3,9 @@
 //! ```text
 //! sandbox/threads/ID/files/   workspace, uploads, outputs and logs
 //! sandbox/threads/ID/cache/   what pip and npm download and install
-//! sandbox/threads/ID/skills/  public and custom, which the sandbox can read
 //! sandbox/threads/ID/*        the guest's socket, and the records of jobs and snapshots
 //! sandbox/objects/            the content of snapshots, by hash
+//! sandbox/skills/             copies of the installed skills, which sandboxes mount
 //! sandbox/slots/              one folder for each container
 //! sandbox/kits/               the guest, by version
 //! sandbox/drafts/  trash/     files on their way in, and folders on their way out
@@ -87,6 +87,11 @@ pub(crate) struct Draft<'a> {
 }
 
 impl Draft<'_> {
+    /// For reading what has been written.
+    pub fn open(&self) -> io::Result<fs::File> {
+        Ok(self.drafts.open(self.name.as_deref().unwrap_or_default())?.into_std())
+    }
+
     /// Replaces what is at `path`. It can be called again after a failure.
     pub fn put(&mut self, folder: &Dir, path: impl AsRef<Path>) -> io::Result<()> {
         self.drafts.rename(self.name.as_deref().unwrap_or_default(), folder, path)?;

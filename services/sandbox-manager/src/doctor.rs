@@ -30,7 +30,7 @@ pub struct Check {
 
 /// It can run beside a server that has the same data folder.
 pub async fn doctor(settings: &Settings, data_dir: &Path) -> Vec<Check> {
-    let shared = match Shared::open(settings.clone(), data_dir) {
+    let shared = match Shared::open(settings.clone(), data_dir, &[], brocket_service::Secret::new(b"unused")) {
         Ok(shared) => shared,
         Err(error) => return vec![Check { name: "Sandbox", health: Health::Failed, detail: error.to_string() }],
     };
@@ -118,6 +118,7 @@ async fn probe(shared: &Arc<Shared>, id: &ThreadId, command: &str) -> Result<Str
         offset: 0,
         repeat: false,
         egress: None,
+        user: None,
     };
     let events = jobs::run(shared, id.clone(), EntryId::at(0), job).await.map_err(|error| error.to_string())?;
     match events.collect::<Vec<_>>().await.pop() {

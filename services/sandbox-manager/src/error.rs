@@ -4,8 +4,10 @@ use std::io::{self, ErrorKind};
 
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
+use brocket_documents::Why;
 use brocket_protocol::id::SnapshotId;
 use brocket_service::ApiError;
+use brocket_skills::Error as SkillError;
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Error {
@@ -23,6 +25,10 @@ pub(crate) enum Error {
     Forbidden(String),
     #[error("The upload was cut short, and nothing of it was kept: {0}.")]
     UploadCut(String),
+    #[error("This file cannot be shown. {0}")]
+    NoPreview(Why),
+    #[error("The folder has too many files for one zip, which holds {0}. Download the folders in it one by one.")]
+    TooManyToZip(usize),
     #[error("A thread cannot be forked into itself.")]
     ForkOfItself,
     /// Holds the cause and the remedy.
@@ -32,6 +38,10 @@ pub(crate) enum Error {
     Busy(String),
     #[error("The server's disk is full. Free some space, for instance by deleting threads, and try again.")]
     DiskFull,
+    #[error(transparent)]
+    Skill(SkillError),
+    #[error(transparent)]
+    Refused(ApiError),
     #[error(transparent)]
     Io(io::Error),
 }
@@ -45,6 +55,15 @@ impl From<io::Error> for Error {
     }
 }
 
+impl From<SkillError> for Error {
+    fn from(error: SkillError) -> Self {
+        match error {
+            SkillError::Io(error) => error.into(),
+            other => Self::Skill(other),
+        }
+    }
+}
+
 impl IntoResponse for Error {
     fn into_response(self) -> Response {
         let status = match self {
@@ -52,7 +71,14 @@ impl IntoResponse for Error {
                 StatusCode::NOT_FOUND
             }
             Self::OutsideFolders(_) | Self::UploadCut(_) | Self::ForkOfItself => StatusCode::BAD_REQUEST,
+            Self::NoPreview(Why::Busy | Why::Unavailable(_)) => StatusCode::SERVICE_UNAVAILABLE,
+            Self::NoPreview(_) | Self::TooManyToZip(_) => StatusCode::UNPROCESSABLE_ENTITY,
+            Self::Refused(ref refusal) => refusal.status,
             Self::Forbidden(_) => StatusCode::FORBIDDEN,
+            Self::Skill(SkillError::Missing(_) | SkillError::NotCustom(_)) => StatusCode::NOT_FOUND,
+            Self::Skill(SkillError::Exists(_)) => StatusCode::CONFLICT,
+            Self::Skill(SkillError::TooLarge(_)) => StatusCode::PAYLOAD_TOO_LARGE,
+            Self::Skill(_) => StatusCode::BAD_REQUEST,
             Self::Busy(_) => StatusCode::SERVICE_UNAVAILABLE,
             Self::DiskFull => StatusCode::INSUFFICIENT_STORAGE,
             Self::NoConfinement(_) | Self::Io(_) => return ApiError::internal(self).into_response(),

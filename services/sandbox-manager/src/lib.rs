@@ -1,20 +1,23 @@
 //! The sandbox manager. It owns sandboxes, the jobs that run in them, and each thread's files with
 //! their snapshots. Only the other services call it.
 //!
-//! It knows no user, run or database: whoever calls has already checked whose the thread is.
+//! It knows no run or database, and a user only by id: whoever calls has already checked whose the thread is.
 
 mod disk;
 mod doctor;
 mod egress;
 mod error;
+mod fetch;
 mod files;
 mod housekeeping;
 mod jobs;
 mod lifecycle;
+mod programs;
 mod python;
 mod routes;
 mod sandbox;
 mod settings;
+mod skills;
 mod snapshots;
 mod terminal;
 mod threads;
@@ -24,6 +27,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use axum::Router;
+use brocket_documents::Converter;
 use brocket_service::{Secret, Service, require_service};
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
@@ -38,9 +42,11 @@ pub use self::settings::{Backend, Settings};
 
 pub struct Parts {
     pub settings: Settings,
-    /// The manager keeps to the folder `sandbox` in it, and is the only manager there.
+    /// The manager keeps to its own folders in it, and is the only manager there.
     pub data_dir: PathBuf,
     pub secret: Secret,
+    /// The arguments with which this program runs `brocket_documents::serve_one`.
+    pub converter_arguments: &'static [&'static str],
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -59,7 +65,7 @@ pub struct Manager {
 
 /// Downloads nothing, and waits for no engine. A machine that cannot confine commands fails those, not this.
 pub async fn start(parts: Parts) -> Result<Manager, StartError> {
-    let shared = Shared::open(parts.settings, &parts.data_dir)?;
+    let shared = Shared::open(parts.settings, &parts.data_dir, parts.converter_arguments, parts.secret.clone())?;
     sandbox::meter::start();
     egress::adopt(&shared).await;
     sandbox::docker::take_over(&shared)
@@ -105,22 +111,47 @@ struct Shared {
     sandboxes: sandbox::Sandboxes,
     snapshots: snapshots::Store,
     egress: egress::Egress,
+    fetched: fetch::Kept,
+    converter: Converter,
+    programs: programs::Programs,
+    skills: skills::Skills,
     terminals: terminal::Terminals,
     deletions: Notify,
     stopping: CancellationToken,
 }
 
 impl Shared {
-    fn open(mut settings: Settings, data_dir: &Path) -> Result<Arc<Self>, StartError> {
+    fn open(
+        mut settings: Settings,
+        data_dir: &Path,
+        converter_arguments: &'static [&'static str],
+        secret: Secret,
+    ) -> Result<Arc<Self>, StartError> {
         settings.backend = if settings.uses_docker() { Backend::Docker } else { Backend::Process };
         settings.check().map_err(StartError::Setting)?;
         let unusable = |source| StartError::DataFolder { path: data_dir.to_owned(), source };
         let owner = rustix::process::geteuid().is_root().then_some(settings.host_uid);
         let disk = Arc::new(Disk::open(data_dir, owner).map_err(unusable)?);
         let snapshots = snapshots::Store::open(disk.clone(), settings.max_snapshot_file_mb << 20).map_err(unusable)?;
+        let skills = skills::Skills::open(&disk, &settings.skill_folders).map_err(unusable)?;
         let egress = egress::Egress::open(&disk, &settings.egress).map_err(unusable)?;
+        let converter = Converter::new(converter_arguments, settings.conversion_limits());
         let (threads, sandboxes, terminals, deletions, stopping) = Default::default();
-        Ok(Arc::new(Self { settings, disk, threads, sandboxes, snapshots, egress, terminals, deletions, stopping }))
+        Ok(Arc::new(Self {
+            programs: programs::Programs::new(&settings, secret),
+            settings,
+            disk,
+            threads,
+            sandboxes,
+            snapshots,
+            egress,
+            fetched: Default::default(),
+            converter,
+            skills,
+            terminals,
+            deletions,
+            stopping,
+        }))
     }
 }
 

@@ -34,6 +34,8 @@ pub struct Settings {
     pub grace_seconds: u64,
     /// Past this many sandboxes, idle ones give way and threads wait. The default is the backend's.
     pub max_sandboxes: Option<usize>,
+    /// Calls to program agents that run at once: so many in sandboxes, and so many of `wasm`.
+    pub max_program_calls: usize,
     /// How many threads may wait for a sandbox.
     pub max_waiting: usize,
     /// How long one may wait.
@@ -65,8 +67,15 @@ pub struct Settings {
     pub engine_data_dir: Option<PathBuf>,
     /// A terminal with nothing typed or printed for this long is closed.
     pub terminal_idle_seconds: u64,
+    /// How long turning one document into Markdown may take.
+    pub conversion_seconds: u64,
+    /// The memory that it may use.
+    pub conversion_memory_mb: u64,
     #[serde(deserialize_with = "EgressSettings::or_default")]
     pub egress: EgressSettings,
+    /// More folders of public skills, from the section `skills`.
+    #[serde(skip)]
+    pub skill_folders: Vec<PathBuf>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
@@ -90,6 +99,7 @@ impl Default for Settings {
             idle_seconds: 300,
             grace_seconds: 600,
             max_sandboxes: None,
+            max_program_calls: 16,
             max_waiting: 1000,
             wait_seconds: 900,
             max_snapshot_file_mb: 1024,
@@ -107,7 +117,10 @@ impl Default for Settings {
             warm: 2,
             engine_data_dir: None,
             terminal_idle_seconds: 900,
+            conversion_seconds: 45,
+            conversion_memory_mb: 1024,
             egress: EgressSettings::default(),
+            skill_folders: Vec::new(),
         }
     }
 }
@@ -124,6 +137,10 @@ impl Settings {
 
     pub fn image(&self) -> &str {
         self.image.as_deref().unwrap_or(IMAGE)
+    }
+
+    pub(crate) fn conversion_limits(&self) -> brocket_documents::Limits {
+        brocket_documents::Limits { seconds: self.conversion_seconds, memory_mb: self.conversion_memory_mb }
     }
 
     /// A container's memory and CPU are set aside for it. Under bubblewrap an idle sandbox costs next to nothing.
@@ -167,6 +184,7 @@ impl Settings {
         let ranges = [
             ("disk_mb", self.disk_mb, 1, TERABYTE << 10),
             ("max_sandboxes", self.seats() as u64, 1, 100_000),
+            ("max_program_calls", self.max_program_calls as u64, 1, 256),
             ("max_waiting", self.max_waiting as u64, 0, 100_000),
             ("wait_seconds", self.wait_seconds, 1, YEAR),
             ("warm", self.warm as u64, 0, 1000),
@@ -179,6 +197,8 @@ impl Settings {
             ("max_snapshot_file_mb", self.max_snapshot_file_mb, 1, TERABYTE),
             ("collect_after_seconds", self.collect_after_seconds, 0, YEAR),
             ("terminal_idle_seconds", self.terminal_idle_seconds, 1, YEAR),
+            ("conversion_seconds", self.conversion_seconds, 1, 3600),
+            ("conversion_memory_mb", self.conversion_memory_mb, 64, TERABYTE),
             ("egress.idle_seconds", self.egress.idle_seconds, 1, YEAR),
             ("host_uid", self.host_uid.into(), 1, u64::from(u32::MAX - 1)),
         ];

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use axum::extract::ws::{Message, WebSocket};
 use brocket_guest::wire::{Reply, Request, Size};
-use brocket_protocol::id::ThreadId;
+use brocket_protocol::id::{ThreadId, UserId};
 use brocket_protocol::terminal::{MAX_MESSAGE_BYTES, OpenTerminal, TerminalCommand, TerminalEvent};
 use futures_util::stream::{SplitSink, SplitStream};
 use futures_util::{SinkExt, StreamExt};
@@ -69,14 +69,19 @@ type Keyboard = SplitStream<WebSocket>;
 /// Why a terminal ends, in words for the person. `None` if they have gone.
 type End = Option<String>;
 
-pub(crate) async fn serve(shared: Arc<Shared>, id: ThreadId, open: OpenTerminal, socket: WebSocket) {
+pub(crate) async fn serve(
+    shared: Arc<Shared>,
+    (id, user): (ThreadId, Option<UserId>),
+    open: OpenTerminal,
+    socket: WebSocket,
+) {
     let (mut screen, mut keyboard) = socket.split();
     let session = async {
         let (_counted, deleted) = shared.terminals.count(&id);
         tokio::select! {
             biased;
             () = deleted.cancelled() => Some(DELETED.to_owned()),
-            end = session(&shared, &id, open, &mut screen, &mut keyboard) => end,
+            end = session(&shared, (&id, user), open, &mut screen, &mut keyboard) => end,
         }
     };
     let end = shared.stopping.run_until_cancelled(session).await.unwrap_or_else(|| Some(RESTARTING.to_owned()));
@@ -94,7 +99,7 @@ pub(crate) async fn serve(shared: Arc<Shared>, id: ThreadId, open: OpenTerminal,
 
 async fn session(
     shared: &Arc<Shared>,
-    id: &ThreadId,
+    (id, user): (&ThreadId, Option<UserId>),
     open: OpenTerminal,
     screen: &mut Screen,
     keyboard: &mut Keyboard,
@@ -108,7 +113,7 @@ async fn session(
         },
         () = left(keyboard, &mut early) => return None,
     };
-    let (output, input) = match start(shared, &pass, size).await {
+    let (output, input) = match start(shared, &pass, user, size).await {
         Ok(started) => started,
         Err(error) => return Some(error.to_string()),
     };
@@ -154,9 +159,9 @@ async fn left(keyboard: &mut Keyboard, early: &mut VecDeque<Message>) {
 }
 
 /// Two handles of one connection, so that typing never waits for the screen or the other way round.
-async fn start(shared: &Arc<Shared>, pass: &Pass, size: Size) -> Result<(Link, Link), Error> {
+async fn start(shared: &Arc<Shared>, pass: &Pass, user: Option<UserId>, size: Size) -> Result<(Link, Link), Error> {
     let id = &pass.id;
-    let (mut link, mut thread) = sandbox::take(shared, pass, shared.threads.lock(id).await).await?;
+    let (mut link, mut thread) = sandbox::take(shared, pass, user, shared.threads.lock(id).await).await?;
     egress::ensure(shared, id, &link);
     let owned = id.clone();
     let noted = blocking(shared, move |it| Ok(it.snapshots.expect_changes_by_hand(&owned, &mut thread.tracker)?));

@@ -1,14 +1,22 @@
 import { Link, Navigate, useParams } from "@tanstack/react-router";
 import type { ComponentType } from "react";
+import { AgentSettings } from "@/features/agents/AgentSettings";
 import { useIsAdmin } from "@/features/auth/account";
 import { ModelSettings } from "@/features/models/ModelSettings";
 import { NetworkSettings } from "@/features/network/NetworkSettings";
 import { PolicySettings } from "@/features/policy/PolicySettings";
+import { ProgramSettings } from "@/features/programs/ProgramSettings";
+import { SearchSettings } from "@/features/search/SearchSettings";
+import { SkillSettings } from "@/features/skills/SkillSettings";
 import { Notice } from "@/ui/Notice";
 import { TopBar } from "./TopBar";
 
 const TABS: { id: string; label: string; users: "admins" | "all"; Content: ComponentType }[] = [
   { id: "models", label: "Models", users: "admins", Content: ModelSettings },
+  { id: "skills", label: "Skills", users: "all", Content: SkillSettings },
+  { id: "agents", label: "Agents", users: "all", Content: AgentSettings },
+  { id: "programs", label: "Programs", users: "all", Content: ProgramSettings },
+  { id: "search", label: "Web search", users: "admins", Content: SearchSettings },
   { id: "policy", label: "Tool policy", users: "admins", Content: PolicySettings },
   { id: "network", label: "Network", users: "admins", Content: NetworkSettings },
 ];

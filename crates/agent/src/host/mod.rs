@@ -1,6 +1,10 @@
 //! What the agent needs from the service that runs it.
 
+mod children;
+mod mcp;
 mod programs;
+mod skills;
+mod web;
 
 use async_trait::async_trait;
 use brocket_protocol::egress::EgressPolicy;
@@ -9,7 +13,11 @@ use brocket_protocol::journal::{Entry, Update};
 use brocket_protocol::run::RunError;
 use brocket_protocol::sandbox::{JobOutcome, Operation, Snapshot};
 
+pub use self::children::{ChildEnd, ChildRun, Children};
+pub use self::mcp::Mcp;
 pub use self::programs::{ProgramCall, ProgramEnd, Programs};
+pub use self::skills::Skills;
+pub use self::web::Web;
 use crate::{Progress, State};
 
 /// The kind of error for a full disk, whichever disk it is.

@@ -38,7 +38,7 @@ impl Middleware for Approvals {
         let (mut questions, mut answers) = (Vec::new(), Vec::new());
         for call in run.state().open_calls().valid.into_iter().filter(|call| !round.started.contains_key(&call.id)) {
             let verdict = policy::verdict(server, call).max(policy::verdict(&run.state().policy, call));
-            let forbidden = MIDDLEWARE.iter().find_map(|layer| layer.forbids(run, &call.name));
+            let forbidden = MIDDLEWARE.iter().find_map(|layer| layer.forbids(run, call));
             let answer = match (round.decisions.get(&call.id), verdict) {
                 (Some(Decision::Respond { message }), _) => Answer::success(message),
                 (Some(Decision::Reject { message }), _) => Answer::error(match message.as_deref().map(str::trim) {

@@ -7,7 +7,7 @@ mod approvals;
 mod arguments;
 mod breakpoints;
 mod briefing;
-mod budget;
+pub(crate) mod budget;
 mod clarification;
 mod compaction;
 mod dangling;
@@ -16,16 +16,22 @@ mod fallback;
 mod files;
 mod large_results;
 mod loops;
+mod mcp;
 mod mode;
 mod network;
+mod output_schema;
 mod paths;
+mod persona;
 mod pictures;
 mod plan;
 mod question;
 mod retry;
+mod skills;
+mod sources;
 mod steering;
 mod step_limit;
 mod suggestions;
+mod team;
 mod title;
 mod trace;
 mod uploads;
@@ -33,6 +39,7 @@ mod uploads;
 use async_trait::async_trait;
 use brocket_llm::Reply;
 use brocket_protocol::journal::Meter;
+use brocket_protocol::message::ToolCall;
 use brocket_protocol::model::ModelConfig;
 use brocket_protocol::sandbox::FileChange;
 
@@ -40,6 +47,7 @@ pub(crate) use self::briefing::{Briefing, Offer, briefing};
 pub(crate) use self::dangling::{NO_RESULT, answer_open_calls};
 pub(crate) use self::retry::retrying;
 pub use self::suggestions::suggest;
+pub(crate) use self::uploads::quoted;
 use crate::host::Halt;
 use crate::step::{self, ModelFailure};
 use crate::tools::{self, Answer, Call};
@@ -56,16 +64,22 @@ pub(crate) static MIDDLEWARE: &[&dyn Middleware] = &[
     // Nobody is asked to approve a call that a question has already set aside.
     &clarification::Clarification,
     &approvals::Approvals,
+    &team::Team,
+    &output_schema::OutputSchema,
     &files::Files,
     &dangling::Dangling,
     &title::Title,
+    // A skill can bring tools, so it is activated before the tool list is recorded.
+    &skills::Skills,
     &briefing::Brief,
     &date::Date,
     &plan::Plan,
     &uploads::Uploads,
     &paths::Paths,
+    &sources::Sources,
     // It commits, so it follows the layers that stage something for the model call.
     &steering::Steering,
+    &skills::SteeredSkills,
     // It picks the model, whose window the next two fit the request to.
     &fallback::Fallback,
     &large_results::LargeResults,
@@ -74,6 +88,9 @@ pub(crate) static MIDDLEWARE: &[&dyn Middleware] = &[
     &retry::Retry,
     &arguments::Arguments,
     &trace::Trace,
+    &mcp::Mcp,
+    // It takes away from what all the others offer.
+    &persona::Persona,
 ];
 
 /// What the layers have settled about a model call.
@@ -108,8 +125,8 @@ pub(crate) trait Middleware: Sync {
         Ok(())
     }
 
-    /// Why the tool may not be called now, in words for the model. Such a call is never started.
-    fn forbids(&self, _run: &Run, _tool: &str) -> Option<String> {
+    /// Why the call may not be made now, in words for the model. Such a call is never started.
+    fn forbids(&self, _run: &Run, _call: &ToolCall) -> Option<String> {
         None
     }
 

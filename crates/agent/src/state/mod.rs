@@ -1,7 +1,11 @@
 //! A thread's state: the fold over one path of its journal.
 
 mod files;
+mod mcp;
+mod skills;
+mod sources;
 mod spending;
+mod tasks;
 mod view;
 mod writes;
 
@@ -16,10 +20,11 @@ use brocket_protocol::mode::Mode;
 use brocket_protocol::policy::ToolPolicy;
 use brocket_protocol::thread::Source;
 use brocket_protocol::time::Timestamp;
-use brocket_protocol::values::{Decision, Interrupt, Values};
+use brocket_protocol::values::{ActionRequest, Decision, Interrupt, Values};
 use serde::Serialize;
 
 pub(crate) use self::spending::{Spending, is_estimated};
+pub(crate) use self::tasks::{Headway, Leg, STOPPED, text_of};
 pub(crate) use self::view::{View, piece_opener};
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -46,6 +51,8 @@ pub struct State {
     pub(crate) unfinished: Vec<Arc<Message>>,
     /// A client has changed the plan since the model last replied.
     pub(crate) plan_is_news: bool,
+    pub(crate) skills: skills::Skills,
+    pub(crate) mcp: mcp::McpTools,
     pub(crate) view: View,
     pub(crate) spending: Spending,
     rewound: bool,
@@ -105,6 +112,8 @@ pub(crate) struct RunProgress {
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct Round {
     pub started: BTreeMap<String, EntryId>,
+    /// Of the open calls that delegate, by their ids.
+    pub graphs: BTreeMap<String, Arc<Headway>>,
     /// The calls that a person was asked about.
     pub asked: Vec<String>,
     pub decisions: BTreeMap<String, Decision>,
@@ -156,7 +165,20 @@ impl State {
                 }
             }
             Event::ToolStarted { call_id } => drop(self.round.started.insert(call_id.clone(), entry.id)),
-            Event::ToolResult(message) => self.add(StepKind::Tools, message, None),
+            Event::ToolResult(message) => {
+                if let Message::Tool(result) = &**message {
+                    self.close_graphs(Some(&result.tool_call_id));
+                }
+                self.add(StepKind::Tools, message, None);
+            }
+            Event::Delegated(graph) => self.plan_tasks(graph),
+            Event::TaskStarted(start) => self.start_task(entry, start),
+            Event::TaskStopped(stop) => self.stop_task(entry, stop),
+            Event::Outputs(outputs) => {
+                self.weight += weight(outputs);
+                self.rest.outputs = Some(outputs.clone());
+                self.touch("outputs");
+            }
             Event::Paused { interrupt } => self.pause(interrupt.as_ref()),
             Event::Decided(decisions) => self.decide(decisions),
             Event::Dismissed => {
@@ -169,6 +191,10 @@ impl State {
                 self.rest.todos = todos.clone();
                 self.touch("todos");
             }
+            Event::Sources(met) => self.add_sources(met),
+            Event::Skills(change) => self.change_skills(change),
+            Event::ToolsLoaded(aliases) => self.mcp.load(aliases),
+            Event::ToolRefused { model, alias } => self.mcp.refused.push((model.clone(), alias.clone())),
             Event::Titled(title) => {
                 self.rest.title = Some(title.clone());
                 self.touch("title");
@@ -191,7 +217,10 @@ impl State {
             Event::Spent { model, usage, estimated, cost } => {
                 self.spending.aside_tokens += self.charge(entry.run, model, usage, *estimated, cost.as_ref());
             }
-            Event::Renewed => self.spending.renew(),
+            Event::Renewed => {
+                self.spending.renew();
+                self.round.decisions.remove(ActionRequest::BUDGET_SPENT);
+            }
         }
         if entry.checkpoint {
             self.close_step(entry);
@@ -301,6 +330,10 @@ impl State {
     /// The files on disk belong to another branch until a run restores this one's.
     pub fn is_rewound(&self) -> bool {
         self.rewound
+    }
+
+    pub fn mode(&self) -> &Mode {
+        &self.mode
     }
 
     /// The model that was asked last.

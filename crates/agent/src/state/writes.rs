@@ -19,6 +19,7 @@ impl State {
         self.step.kind = Some(StepKind::Input);
         self.step.messages.extend(update.messages.iter().cloned());
         if self.write_messages(&update.messages, steers) {
+            self.close_graphs(None);
             // A call that was asked about is asked about again, whatever became of it.
             self.round = Round { asked: std::mem::take(&mut self.round.asked), ..Round::default() };
             self.run.iter_mut().for_each(|run| run.wrote_messages = true);
@@ -77,6 +78,7 @@ impl State {
                     (places, removed) = Default::default();
                     self.transcript.clear();
                     self.notes.clear();
+                    self.forget_skills();
                     self.forget_view();
                 }
             }

@@ -1,7 +1,9 @@
 //! The tools that the model is offered, one to a file.
 
+mod activate_skill;
 mod ask_clarification;
 mod bash;
+mod find_skills;
 mod glob;
 mod grep;
 mod ls;
@@ -9,7 +11,10 @@ mod present_files;
 mod read_file;
 mod search_history;
 mod str_replace;
+mod tool_search;
 mod view_image;
+mod web_fetch;
+mod web_search;
 mod write_file;
 mod write_todos;
 
@@ -37,11 +42,16 @@ static TOOLS: &[&dyn AnyTool] = &[
     &Of::<read_file::ReadFile>::TOOL,
     &Of::<write_file::WriteFile>::TOOL,
     &Of::<str_replace::StrReplace>::TOOL,
+    &Of::<web_search::WebSearch>::TOOL,
+    &Of::<web_fetch::WebFetch>::TOOL,
     &Of::<present_files::PresentFiles>::TOOL,
     &Of::<ask_clarification::AskClarification>::TOOL,
     &Of::<search_history::SearchHistory>::TOOL,
     &Of::<view_image::ViewImage>::TOOL,
     &Of::<write_todos::WriteTodos>::TOOL,
+    &Of::<activate_skill::ActivateSkill>::TOOL,
+    &Of::<find_skills::FindSkills>::TOOL,
+    &Of::<tool_search::ToolSearch>::TOOL,
 ];
 
 static SPECS: LazyLock<Vec<Arc<ToolSpec>>> = LazyLock::new(|| TOOLS.iter().map(|tool| tool.spec().into()).collect());
@@ -131,7 +141,8 @@ pub(crate) fn reach(call: &ToolCall) -> Option<Reach> {
 
 /// For metrics, whose labels must not be the model's to invent.
 pub(crate) fn label(name: &str) -> &'static str {
-    find(name).map_or("unknown", |tool| tool.name())
+    let other = if name.starts_with(brocket_protocol::mcp::ALIAS_PREFIX) { "mcp" } else { "unknown" };
+    find(name).map(|tool| tool.name()).or_else(|| crate::team::specs::kind_of(name)).unwrap_or(other)
 }
 
 pub(crate) async fn call(run: &Run, call: Call) -> Result<Answer, Halt> {

@@ -25,7 +25,7 @@ impl Tool for WriteTodos {
     }
 
     fn is_offered(run: &Run) -> bool {
-        run.state().mode.is_plan_mode == Some(true)
+        run.state().mode.is_plan_mode == Some(true) || run.state().skills.brings(Self::NAME)
     }
 
     async fn run(self, _: &Run, _: &Call) -> Result<Answer, Halt> {

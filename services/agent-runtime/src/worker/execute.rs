@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::http::Method;
+use axum::http::{Method, StatusCode};
 use brocket_agent::host::{DISK_FULL, Halt, Journal};
 use brocket_agent::{Options, Progress, Run, Start, State, compact_only, drive};
 use brocket_protocol::run::{CreateRun, RunError};
@@ -12,8 +12,9 @@ use brocket_service::trace;
 use brocket_store::runtime::{Claim, RunRow};
 use tracing::Instrument;
 
+use super::children::Team;
 use super::journal::Writer;
-use super::patience::{load, with_database};
+use super::patience::{patiently, with_database};
 use super::sandbox::Remote;
 use super::{Hold, rollback};
 use crate::App;
@@ -24,12 +25,13 @@ use crate::stream::Close;
 const MAX_ATTEMPTS_A_STEP: u32 = 10;
 
 pub(super) async fn execute(app: &Arc<App>, hold: &Arc<Hold>, run: RunRow, claim: Option<Claim>) {
-    let writer = Writer { app: app.clone(), hold: hold.clone(), base: None };
+    let writer = Writer { app: app.clone(), hold: hold.clone(), base: None, files: run.thread.clone() };
     writer.announce(Progress::Started { attempt: run.epoch });
     let mut result = tokio::select! {
         result = attempt(&writer, &run, claim) => result,
         never = writer.flush_for_ever() => match never {},
     };
+    let has_failed = matches!(result, Err(Halt::Failed(_)));
     if let Err(Halt::Failed(cause)) = result.clone() {
         tracing::error!(error = cause.message, "the run failed, and its last step is not stored");
         loop {
@@ -41,6 +43,9 @@ pub(super) async fn execute(app: &Arc<App>, hold: &Arc<Hold>, run: RunRow, claim
             hold.live.close(Close::Ended(Some(cause.clone())));
             tokio::time::sleep(Duration::from_millis(500)).await;
         }
+    }
+    if has_failed {
+        runs::stop_orphans(app, Some(run.id)).await.ok();
     }
     if result == Err(Halt::Lost) {
         result = rollback::if_asked(&writer).await;
@@ -74,18 +79,21 @@ async fn attempt(writer: &Writer, run: &RunRow, claim: Option<Claim>) -> Result<
 
 async fn work(writer: &Writer, run: &RunRow, claim: Claim) -> Result<(), Halt> {
     let (app, hold) = (&writer.app, &writer.hold);
-    let Claim { request, head, last_position, .. } = claim;
-    let mut state = load(|| app.states.at_head(&run.thread, head)).await?;
+    let Claim { mut request, head, last_position, .. } = claim;
+    let mut state = patiently(|| app.states.at_head(&run.thread, head)).await?;
     // A run that has written is at the head, wherever it started.
     let earlier = runs::named_checkpoint(request.checkpoint.as_ref(), request.checkpoint_id)
         .filter(|id| run.head.is_none() && state.mark().is_none_or(|mark| mark.id != *id));
     if let Some(checkpoint) = earlier {
-        state = load(|| app.states.at_checkpoint(&run.thread, checkpoint)).await?;
+        state = patiently(|| app.states.at_checkpoint(&run.thread, checkpoint)).await?;
     }
     let context = Context::of(&request).map_err(|cause| RunError::new("InvalidInput", cause))?;
-    let writer = Writer { base: head, ..writer.clone() };
-    let (settings, equipment) = match set_up(&writer, context.model_name.as_deref(), standing_model(&request, &state))
-        .await
+    let files = request.delegation.as_ref().map_or(&run.thread, |delegation| &delegation.root).clone();
+    let writer = Writer { base: head, files, ..writer.clone() };
+    let workflow = runs::workflow_turn(&request).map_err(|cause| RunError::new("InvalidInput", cause))?;
+    let is_workflow = workflow.is_some();
+    request.input = workflow.or(request.input);
+    let (settings, equipment) = match set_up(&writer, setup_request(run, &request, &context, &state, is_workflow)).await
     {
         Ok(RunSetup { models, equipment }) => {
             (models.map(Arc::new).map_err(|cause| RunError::new("ModelError", cause).into()), Ok(Arc::new(equipment)))
@@ -101,6 +109,8 @@ async fn work(writer: &Writer, run: &RunRow, claim: Claim) -> Result<(), Halt> {
         egress: context.egress,
         mode: context.mode,
         budget: app.settings.budget,
+        team: app.settings.subagents,
+        delegation: request.delegation.clone(),
         max_model_calls: app.settings.max_model_calls.get(),
         max_steps: request.config.as_ref().and_then(|config| config.recursion_limit),
         interrupt_before: request.interrupt_before.clone(),
@@ -108,6 +118,11 @@ async fn work(writer: &Writer, run: &RunRow, claim: Claim) -> Result<(), Halt> {
         cancel: hold.cancel.clone(),
         models: app.models.clone(),
         sandbox: Arc::new(Remote(writer.clone())),
+        skills: Arc::new(Remote(writer.clone())),
+        web: Arc::new(Remote(writer.clone())),
+        mcp: Arc::new(Remote(writer.clone())),
+        children: Arc::new(Team { writer: writer.clone(), subgraphs: request.stream_subgraphs == Some(true) }),
+        programs: Arc::new(Remote(writer.clone())),
         journal: Arc::new(writer),
     };
     let mut agent = Run::new(options, Arc::unwrap_or_clone(state), last_position);
@@ -122,21 +137,31 @@ async fn work(writer: &Writer, run: &RunRow, claim: Claim) -> Result<(), Halt> {
     Ok(())
 }
 
-/// A run that names no model and only carries a turn on keeps that turn's.
-fn standing_model<'a>(request: &CreateRun, state: &'a State) -> Option<&'a str> {
-    state.model().filter(|_| request.input.is_none())
-}
-
-async fn set_up(writer: &Writer, named: Option<&str>, standing: Option<&str>) -> Result<RunSetup, Halt> {
-    let named = named.filter(|name| !name.is_empty());
-    match fetch_setup(writer, named.or(standing)).await? {
-        RunSetup { models: Err(_), .. } if named.is_none() && standing.is_some() => fetch_setup(writer, None).await,
-        settled => Ok(settled),
+/// A run that only carries a turn on keeps that turn's model and agent, unless it names others.
+fn setup_request(
+    run: &RunRow,
+    request: &CreateRun,
+    context: &Context,
+    state: &State,
+    is_workflow: bool,
+) -> SetupRequest {
+    let carries_on = !brocket_agent::opens_turn(request);
+    let mode = if carries_on { context.mode.clone().or(state.mode()) } else { context.mode.clone() };
+    let of_parent = request.delegation.as_ref().and_then(|delegation| delegation.model.as_deref());
+    SetupRequest {
+        user: run.owner,
+        model_name: context.model_name.clone(),
+        standing_model: state.model().filter(|_| carries_on).or(of_parent).map(str::to_owned),
+        agent_name: mode.agent_name,
+        delegates: is_workflow || state.is_workflow_turn() || mode.subagent_enabled == Some(true),
+        fresh: is_workflow,
     }
 }
 
-async fn fetch_setup(writer: &Writer, model: Option<&str>) -> Result<RunSetup, Halt> {
-    let request = SetupRequest { user: writer.hold.lease.owner, model_name: model.map(str::to_owned) };
+async fn set_up(writer: &Writer, request: SetupRequest) -> Result<RunSetup, Halt> {
     let setup = writer.ask(&writer.app.gateway, (Method::POST, "/internal/run-setup"), Some(&request)).await?;
-    setup.map_err(|refusal| RunError::new("ModelError", refusal.detail).into())
+    let kind = |status| if status == StatusCode::NOT_FOUND { "InvalidInput" } else { "SetupError" };
+    let mut setup: RunSetup = setup.map_err(|refusal| RunError::new(kind(refusal.status), refusal.detail))?;
+    super::mcp::complete(writer, &mut setup.equipment.mcp).await?;
+    Ok(setup)
 }

@@ -1,10 +1,15 @@
 //! Takes runs from the queue, and keeps their leases while it works on them.
 
+mod children;
 mod execute;
 mod journal;
+mod mcp;
 mod patience;
+mod programs;
 mod rollback;
 mod sandbox;
+mod skills;
+mod web;
 
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
@@ -43,6 +48,8 @@ pub(crate) struct Hold {
     /// When the database was asked, the last time that it said that the run is this worker's.
     confirmed: Mutex<Instant>,
     taken: Instant,
+    /// Given up once the run waits for sub-agents.
+    slot: Mutex<Option<OwnedSemaphorePermit>>,
     /// As the run's request names it, once that has been read.
     assistant: OnceLock<String>,
 }
@@ -94,6 +101,7 @@ pub(crate) fn take(app: &Arc<App>, run: RunRow, claim: Option<Claim>, slot: Owne
         lost: app.stopping.child_token(),
         confirmed: Mutex::new(Instant::now()),
         taken: Instant::now(),
+        slot: Mutex::new(Some(slot)),
         assistant: OnceLock::new(),
     });
     if run.epoch > 1 {
@@ -107,7 +115,7 @@ pub(crate) fn take(app: &Arc<App>, run: RunRow, claim: Option<Claim>, slot: Owne
     }
     app.hub.run_changed(run.id);
     let span = tracing::info_span!(parent: None, "run", run_id = %run.id, thread_id = %run.thread, attempt = run.epoch);
-    let held = Held { app: app.clone(), hold, _slot: slot };
+    let held = Held { app: app.clone(), hold };
     let work = async move {
         let request_id = run.id.to_string();
         let work = brocket_service::request_id::scope(&request_id, execute::execute(&held.app, &held.hold, run, claim));
@@ -120,7 +128,6 @@ pub(crate) fn take(app: &Arc<App>, run: RunRow, claim: Option<Claim>, slot: Owne
 struct Held {
     app: Arc<App>,
     hold: Arc<Hold>,
-    _slot: OwnedSemaphorePermit,
 }
 
 impl Drop for Held {
@@ -131,6 +138,7 @@ impl Drop for Held {
             holds.remove(&run);
         }
         drop(holds);
+        self.hold.slot.lock().take();
         self.hold.live.close(Close::Left);
         hub.run_changed(run);
         hub.local.queue.notify_one();

@@ -33,7 +33,11 @@ pub(super) struct Remote(pub Writer);
 impl Remote {
     /// A route of the manager, for the thread whose files the run works on.
     pub(super) fn route(&self, rest: &str) -> String {
-        files_route(&self.0.hold.lease.thread, rest)
+        files_route(self.thread(), rest)
+    }
+
+    pub(super) fn thread(&self) -> &brocket_protocol::id::ThreadId {
+        &self.0.files
     }
 
     /// For calls that can be repeated.
@@ -111,7 +115,8 @@ impl Sandbox for Remote {
     async fn run(&self, job: Job<'_>) -> Result<JobOutcome, Halt> {
         let (route, cancel) = (self.route(&format!("/jobs/{}", job.key)), &self.0.hold.cancel);
         let egress = (job.egress.mode != EgressMode::Public).then(|| job.egress.clone());
-        let mut request = JobRequest { operation: job.operation, offset: 0, repeat: job.repeat, egress };
+        let user = Some(self.0.hold.lease.owner);
+        let mut request = JobRequest { operation: job.operation, offset: 0, repeat: job.repeat, egress, user };
         let mut absence = Absence::default();
         while !cancel.is_cancelled() {
             self.0.confirm().await?;

@@ -5,6 +5,8 @@
 //! secret                what the saved model keys are encrypted with
 //! database/N.json       some rows of one table
 //! sandbox/…             the threads' files, and then the content of their snapshots
+//! agents/…              the program agents
+//! skills/…              the installed skills
 //! end.json              how much there was, which shows that nothing is missing
 //! ```
 
@@ -27,7 +29,9 @@ const FILES: &str = "sandbox";
 const END: &str = "end.json";
 /// What is saved of the sandbox manager's folder. A snapshot's content is stored before any thread names
 /// it, so it is read after them.
-const PARTS: [&str; 3] = ["network.json", THREADS, OBJECTS];
+const PARTS: [&str; 4] = ["network.json", "grants", THREADS, OBJECTS];
+/// The folders beside it that are saved whole, because people fill them.
+const INSTALLED: [&str; 2] = ["agents", "skills"];
 const THREADS: &str = "threads";
 const OBJECTS: &str = "objects";
 

@@ -53,7 +53,7 @@ impl<W: Write> Packer<W> {
         Ok(())
     }
 
-    fn add_folder(&mut self, folder: &File, path: &Path) -> io::Result<()> {
+    pub fn add_folder(&mut self, folder: &File, path: &Path) -> io::Result<()> {
         let is_thread = path.components().count() == 3 && path.iter().nth(1) == Some(THREADS.as_ref());
         if is_thread {
             // Until the handle is closed, the manager does not move these files into a warm sandbox's folders.

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use brocket_store::dump::{Load, latest_schema};
 
 use super::unpack::{Unpacked, unpack};
-use super::{FILES, PARTS, THREADS, Totals};
+use super::{FILES, INSTALLED, PARTS, THREADS, Totals};
 use crate::cli::ArchiveArgs;
 use crate::config::{Config, WorkingFolder, variable};
 use crate::data_dir::Sharing;
@@ -33,6 +33,10 @@ pub async fn run(args: &ArchiveArgs) -> Result<()> {
         "{} holds threads' files already, and a restore overwrites nothing. Move it away, or give another --data-dir.",
         folder.display()
     );
+    for installed in INSTALLED.map(|name| folder.join(name)) {
+        let taken = "is not empty, and a restore overwrites nothing. Move it away, or give another --data-dir.";
+        ensure!(!holds_files(&installed), "{} {taken}", installed.display());
+    }
     // Only a look, so that nobody waits for a large backup to be read and is refused then.
     drop(begin(&config, latest_schema()).await?);
 
@@ -72,10 +76,12 @@ async fn restore(config: &Config, source: impl Read, stage: &Path) -> Result<Tot
     DirBuilder::new().recursive(true).mode(0o700).create(&files)?;
     let committed = async {
         move_parts(&staged, &files)?;
+        move_installed(stage, config.data_dir.path())?;
         rustix::fs::syncfs(File::open(&files)?)?;
         anyhow::Ok(load.commit().await?)
     };
-    committed.await.inspect_err(|_| _ = move_parts(&files, &staged))?;
+    let undo = || (move_parts(&files, &staged), move_installed(config.data_dir.path(), stage));
+    committed.await.inspect_err(|_| _ = undo())?;
     Ok(totals)
 }
 
@@ -98,4 +104,21 @@ fn move_parts(from: &Path, to: &Path) -> io::Result<()> {
         fs::rename(from.join(part), to.join(part))?;
     }
     Ok(())
+}
+
+/// Entry by entry, since the folder itself may be a link. What is in the way holds no file.
+fn move_installed(from: &Path, to: &Path) -> io::Result<()> {
+    for (from, to) in INSTALLED.map(|name| (from.join(name), to.join(name))) {
+        for entry in fs::read_dir(from).into_iter().flatten().collect::<io::Result<Vec<_>>>()? {
+            fs::create_dir_all(&to)?;
+            fs::remove_dir_all(to.join(entry.file_name())).ok();
+            fs::rename(entry.path(), to.join(entry.file_name()))?;
+        }
+    }
+    Ok(())
+}
+
+fn holds_files(folder: &Path) -> bool {
+    let mut entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.any(|entry| !entry.file_type().is_ok_and(|kind| kind.is_dir()) || holds_files(&entry.path()))
 }

@@ -12,7 +12,7 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 
 use super::pack::Packer;
-use super::{DATABASE, END, FILES, FORMAT, MANIFEST, Manifest, OBJECTS, PARTS, SECRET, Totals};
+use super::{DATABASE, END, FILES, FORMAT, INSTALLED, MANIFEST, Manifest, OBJECTS, PARTS, SECRET, Totals};
 use crate::cli::ArchiveArgs;
 use crate::config::{Config, WorkingFolder};
 use crate::terminal::{note, spinner};
@@ -81,6 +81,9 @@ async fn write(config: &Config, target: impl Write) -> Result<Totals> {
         let folder = File::open(&files)?;
         for part in PARTS {
             packer.add_tree(&folder, &Path::new(FILES).join(part))?;
+        }
+        for name in INSTALLED.into_iter().filter(|name| config.data_dir.path().join(name).is_dir()) {
+            packer.add_folder(&File::open(config.data_dir.path().join(name))?, Path::new(name))?;
         }
         let totals = packer.totals;
         packer.add(END, &serde_json::to_vec(&totals)?)?;

@@ -12,7 +12,7 @@ use rustix::fs::{CWD, Mode, OFlags, mkdirat, openat, renameat, symlinkat};
 use serde::de::DeserializeOwned;
 use tar::{Archive, Entry, EntryType};
 
-use super::{DATABASE, END, FILES, FORMAT, MANIFEST, Manifest, PARTS, SECRET, Totals};
+use super::{DATABASE, END, FILES, FORMAT, INSTALLED, MANIFEST, Manifest, PARTS, SECRET, Totals};
 
 const SMALL_BYTES: u64 = 64 << 10;
 /// A batch of rows ends with the row that fills it, and escapes make that longer.
@@ -95,6 +95,8 @@ fn place(entry: &mut Entry<'_, impl Read>, path: &Path, root: &Path, totals: &mu
     let belongs = path.starts_with(FILES) && names.get(1).is_some_and(|name| PARTS.iter().any(|part| name == part));
     // Links are a sandbox's doing, so they lie in the folders that it sees: `sandbox/threads/ID/files/…/`.
     let belongs = belongs && (kind != EntryType::Symlink || names.len() > 5);
+    let is_installed = names.first().is_some_and(|first| INSTALLED.iter().any(|folder| first == folder));
+    let belongs = belongs || (is_installed && (kind == EntryType::Directory || names.len() > 1));
     let Some((name, parents)) = names.split_last().filter(|_| belongs) else {
         return Err(damaged("an entry's name is not one that a backup has"));
     };

@@ -23,6 +23,9 @@ pub(super) struct File {
     pub local_model: Option<LocalSettings>,
     pub tool_policy: Option<ToolPolicy>,
     pub uploads: Option<Uploads>,
+    pub web_search: Option<brocket_gateway::SearchSection>,
+    pub tools: Option<Vec<brocket_gateway::ToolEntry>>,
+    pub skills: Option<Skills>,
     pub server: Option<Server>,
     pub runtime: Option<brocket_agent_runtime::Settings>,
     pub sandbox: Option<brocket_sandbox_manager::Settings>,
@@ -33,6 +36,11 @@ pub(super) struct Uploads {
     max_files: Option<NonZeroUsize>,
     max_file_size: Option<NonZeroU64>,
     max_total_size: Option<NonZeroU64>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+pub(super) struct Skills {
+    pub folders: Option<Vec<std::path::PathBuf>>,
 }
 
 #[derive(Debug, Default, Deserialize)]

@@ -1,5 +1,6 @@
 //! Every setting, from the command line, the environment and config.yaml.
 
+mod extensions;
 mod file;
 
 use std::path::{Path, PathBuf};
@@ -56,7 +57,13 @@ impl Config {
             let warning = format!("{}: this version ignores {}.", path.display(), ignored.join(", "));
             config.warnings.insert(0, warning);
         }
+        let beside = path.as_deref().and_then(Path::parent).unwrap_or(Path::new(""));
+        for folder in &mut config.sandbox.skill_folders {
+            let at_home = folder.strip_prefix("~").ok().and_then(|rest| Some(std::env::home_dir()?.join(rest)));
+            *folder = at_home.unwrap_or_else(|| beside.join(&*folder));
+        }
         config.file = path;
+        config.read_extensions(working_folder)?;
         config.with_environment()
     }
 
@@ -68,21 +75,30 @@ impl Config {
         local_model.folder.get_or_insert_with(|| data_dir.path().join("models"));
         local_model.hub = brocket_gateway::HubSettings::from_environment(&variable);
         file.tool_policy.iter().try_for_each(brocket_gateway::check_policy).map_err(anyhow::Error::msg)?;
+        let (search, search_warnings) =
+            brocket_gateway::declared_search(file.web_search, file.tools.unwrap_or_default(), &variable)
+                .map_err(anyhow::Error::msg)?;
         let server = file.server.unwrap_or_default();
         let cors_origin = |text: &String| Ok(HeaderValue::try_from(origin("server.cors_origins", text)?)?);
         Ok(Self {
             data_dir,
             file: None,
-            warnings: models.warnings.clone(),
+            warnings: [models.warnings.clone(), search_warnings].concat(),
             gateway: brocket_gateway::Settings {
                 admin_tokens: Vec::new(),
                 models,
                 local_model,
                 tool_policy: file.tool_policy,
+                search,
+                skills_enabled: Default::default(),
+                mcp_servers: Default::default(),
                 uploads: file.uploads.unwrap_or_default().limits(),
             },
             runtime: file.runtime.unwrap_or_default(),
-            sandbox: file.sandbox.unwrap_or_default(),
+            sandbox: brocket_sandbox_manager::Settings {
+                skill_folders: file.skills.and_then(|skills| skills.folders).unwrap_or_default(),
+                ..file.sandbox.unwrap_or_default()
+            },
             public_url: server.public_url.map(|text| origin("server.public_url", &text)).transpose()?,
             cors_origins: server.cors_origins.iter().flatten().map(cors_origin).collect::<Result<_>>()?,
         })

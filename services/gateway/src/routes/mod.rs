@@ -5,11 +5,14 @@ mod artifacts;
 mod auth;
 mod conversation;
 mod docs;
+mod documents;
 mod folders;
 mod internal;
 mod local_model;
+mod mcp;
 mod models;
 mod network;
+mod programs;
 mod search;
 mod skills;
 mod terminal;
@@ -32,6 +35,7 @@ fn guarded() -> OpenApiRouter<App> {
         .merge(models::routes())
         .merge(local_model::routes())
         .merge(tool_policy::routes())
+        .merge(mcp::routes())
         .merge(agents::routes())
         .merge(skills::routes())
         .merge(threads::routes())
@@ -39,7 +43,9 @@ fn guarded() -> OpenApiRouter<App> {
         .merge(uploads::routes())
         .merge(artifacts::routes())
         .merge(folders::routes())
+        .merge(documents::routes())
         .merge(network::routes())
+        .merge(programs::routes())
         .merge(search::routes())
         .merge(terminal::routes())
         .merge(workflows::routes())

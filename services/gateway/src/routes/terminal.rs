@@ -46,7 +46,7 @@ async fn terminal_open(
     let upgrade = upgrade.map_err(|_| {
         ApiError::bad_request("This route is a WebSocket. Behind a proxy, pass the Upgrade and Connection headers on.")
     })?;
-    let path = thread.at_manager(&format!("/terminal?{}", query.unwrap_or_default()));
+    let path = thread.at_manager(&format!("/terminal?user={}&{}", thread.owner, query.unwrap_or_default()));
     let credential = credential.to_owned();
     let upgrade = upgrade.max_message_size(MAX_MESSAGE_BYTES).max_frame_size(MAX_MESSAGE_BYTES);
     Ok(upgrade.on_upgrade(move |socket| terminal::relay(app, path, credential, socket)))

@@ -35,7 +35,7 @@ impl Served {
             settings: Settings { admin_tokens: vec![TOKEN.into(), String::new()], ..settings },
             db: Db::open(database.url()).await.unwrap(),
             runtime: Client::late(Service::AgentRuntime, &secret).0,
-            sandboxes: Client::late(Service::SandboxManager, &secret).0,
+            sandboxes: Client::local(Service::SandboxManager, &secret, without_files()),
             secret: secret.clone(),
             other_apis: Default::default,
         };
@@ -59,9 +59,11 @@ impl Served {
 
     /// What a run of the admin may use.
     pub async fn equipment(&self) -> Equipment {
-        let request = json!({"user": self.accounts.first_admin().id});
-        let setup: RunSetup = self.internal.call(Method::POST, "/internal/run-setup", Some(&request)).await.unwrap();
-        setup.equipment
+        self.setup(json!({"user": self.accounts.first_admin().id})).await.equipment
+    }
+
+    pub async fn setup(&self, request: serde_json::Value) -> RunSetup {
+        self.internal.call(Method::POST, "/internal/run-setup", Some(&request)).await.unwrap()
     }
 
     /// What the runtime is told for a run.
@@ -77,4 +79,13 @@ pub fn is_stored(database: &Database, text: &str) -> bool {
     let mut files =
         std::fs::read_dir(file.parent().unwrap()).unwrap().map(|entry| std::fs::read(entry.unwrap().path()));
     files.any(|bytes| String::from_utf8_lossy(&bytes.unwrap()).contains(text))
+}
+
+/// Stands for a sandbox manager that has no skills or programs, and is away for all else.
+fn without_files() -> axum::Router {
+    let no_skills = axum::routing::get(async || axum::Json(brocket_protocol::skill::Shelf::default()));
+    axum::Router::new()
+        .route("/internal/users/{user}/skills", no_skills)
+        .route("/internal/program-offers", axum::routing::get(async || "[]"))
+        .fallback(async || axum::http::StatusCode::BAD_GATEWAY)
 }

@@ -98,7 +98,7 @@ async fn attempt(shared: &Arc<Shared>, id: ThreadId, key: EntryId, job: &JobRequ
                 return Ok(Attempt::Queued(pass));
             }
             let link;
-            (link, thread) = sandbox::take(shared, seat.insert(pass), thread).await?;
+            (link, thread) = sandbox::take(shared, seat.insert(pass), job.user, thread).await?;
             let ledger = thread.ledger.get_or_insert_default();
             ledger.record(&shared.disk.threads.open_dir(id.as_str())?, key, &link.instance).await?;
             Some(link)

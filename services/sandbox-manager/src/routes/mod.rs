@@ -3,9 +3,12 @@
 mod files;
 mod jobs;
 mod network;
+mod programs;
+mod skills;
 mod snapshots;
 mod terminal;
 mod uploads;
+mod web;
 
 use std::sync::Arc;
 
@@ -33,9 +36,15 @@ pub(crate) fn router(shared: Arc<Shared>) -> Router {
         .route("/internal/threads/{id}/fork", post(snapshots::fork))
         .route("/internal/threads/{id}/changes", get(snapshots::changes))
         .route("/internal/threads/{id}/folders/{*path}", get(files::list))
+        .route("/internal/threads/{id}/zips/{*path}", get(files::zip))
+        .route("/internal/threads/{id}/previews/{*path}", get(files::preview))
         .route("/internal/threads/{id}/terminal", get(terminal::open))
         .route("/internal/threads/{id}/network", get(network::of_thread).put(network::set_for_thread))
+        .route("/internal/threads/{id}/fetch", post(web::fetch))
+        .route("/internal/threads/{id}/admissions", post(web::admit))
         .route("/internal/network", get(network::of_server).put(network::set_for_server))
+        .merge(programs::routes())
+        .merge(skills::routes())
         .with_state(shared)
 }
 

@@ -7,7 +7,7 @@ mod kit;
 mod link;
 pub(crate) mod loss;
 pub(crate) mod meter;
-mod mounts;
+pub(crate) mod mounts;
 pub(crate) mod pool;
 pub(crate) mod process;
 pub(crate) mod programs;
@@ -17,7 +17,7 @@ use std::os::fd::AsRawFd;
 use std::sync::Arc;
 
 use brocket_guest::wire::{self, Config, Request};
-use brocket_protocol::id::ThreadId;
+use brocket_protocol::id::{ThreadId, UserId};
 use brocket_protocol::sandbox::Operation;
 use tokio::net::UnixStream;
 use tokio::sync::OwnedMutexGuard;
@@ -28,7 +28,7 @@ use crate::disk::{Disk, LOGS};
 use crate::error::Error;
 use crate::files::MOUNT;
 use crate::threads::Thread;
-use crate::{Backend, Settings, Shared};
+use crate::{Backend, Settings, Shared, skills};
 
 const SOCKET: &str = "socket";
 
@@ -52,10 +52,24 @@ async fn connect(socket: &str) -> io::Result<Option<Link>> {
     }
 }
 
-/// The sandbox of a thread that has a seat, started if need be. The thread's lock comes back with it.
+/// The sandbox of a thread that has a seat, started if need be, with the skills of the thread's owner. The
+/// thread's lock comes back with it.
 pub(crate) async fn take(
     shared: &Arc<Shared>,
     pass: &Pass,
+    user: Option<UserId>,
+    thread: OwnedMutexGuard<Thread>,
+) -> Result<(Link, OwnedMutexGuard<Thread>), Error> {
+    let (taken, ()) = tokio::join!(find_or_start(shared, pass, user, thread), skills::refresh(shared, user));
+    let (link, thread) = taken?;
+    skills::hand_to(shared, &link.instance, user).await;
+    Ok((link, thread))
+}
+
+async fn find_or_start(
+    shared: &Arc<Shared>,
+    pass: &Pass,
+    user: Option<UserId>,
     thread: OwnedMutexGuard<Thread>,
 ) -> Result<(Link, OwnedMutexGuard<Thread>), Error> {
     match (find(shared, &pass.id).await?, shared.sandboxes.pool.instance(&pass.id)) {
@@ -70,7 +84,7 @@ pub(crate) async fn take(
         let (pass, mut thread) = (pass, thread);
         let link = match shared.settings.backend {
             Backend::Docker => docker::launch(&shared, &pass.id, &mut thread).await?,
-            Backend::Auto | Backend::Process => process::launch(&shared, &pass.id).await?,
+            Backend::Auto | Backend::Process => process::launch(&shared, &pass.id, user).await?,
         };
         Ok((link, thread))
     };

@@ -9,7 +9,7 @@ use std::process::Stdio;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use brocket_protocol::id::ThreadId;
+use brocket_protocol::id::{ThreadId, UserId};
 use brocket_protocol::sandbox::WORKSPACE;
 use parking_lot::Mutex;
 use tokio::process::{Child, Command};
@@ -20,7 +20,7 @@ use super::loss::Loss;
 use super::{Link, SOCKET, environment, guest_config, kit, meter, mounts, pool, programs, socket_path, unconfined};
 use crate::disk::Disk;
 use crate::error::{Error, if_found};
-use crate::{Settings, Shared, blocking, python};
+use crate::{Settings, Shared, blocking, python, skills};
 
 /// What bubblewrap and the guest print. It is a file because they outlive the manager.
 const STDERR: &str = "stderr";
@@ -72,9 +72,9 @@ impl Arguments {
     }
 }
 
-pub(super) async fn launch(shared: &Arc<Shared>, id: &ThreadId) -> Result<Link, Error> {
+pub(super) async fn launch(shared: &Arc<Shared>, id: &ThreadId, user: Option<UserId>) -> Result<Link, Error> {
     let owned = id.clone();
-    blocking(shared, move |shared| start(shared, &owned)).await?;
+    blocking(shared, move |shared| start(shared, &owned, user)).await?;
     match super::find(shared, id).await? {
         Some(link) => Ok(link),
         None => Err(explain(&shared.disk.threads.read_to_string(format!("{id}/{STDERR}"))?)),
@@ -82,11 +82,12 @@ pub(super) async fn launch(shared: &Arc<Shared>, id: &ThreadId) -> Result<Link, 
 }
 
 /// The manager listens and hands the socket over, so it can connect before the guest is up.
-fn start(shared: &Arc<Shared>, id: &ThreadId) -> Result<(), Error> {
+fn start(shared: &Arc<Shared>, id: &ThreadId, user: Option<UserId>) -> Result<(), Error> {
     let Shared { disk, settings, sandboxes, .. } = &**shared;
     let (thread, instance) = (disk.make_thread(id)?, Uuid::new_v4().to_string());
     mounts::prepare(&thread, disk.owner)?;
-    let mut command = sandboxes.bubblewrap.command(disk, settings, id, &guest_config(settings, &instance, None)?)?;
+    let (own_skills, config) = (shared.skills.custom_mirror(user)?, guest_config(settings, &instance, None)?);
+    let mut command = sandboxes.bubblewrap.command(disk, settings, (id, &own_skills), &config)?;
     if_found(thread.remove_file(SOCKET))?;
     command.stdin(OwnedFd::from(UnixListener::bind(socket_path(disk, id))?));
     let mut child = spawn(command.stderr(thread.create(STDERR)?.into_std()))?;
@@ -103,18 +104,22 @@ fn start(shared: &Arc<Shared>, id: &ThreadId) -> Result<(), Error> {
 
 impl Bubblewrap {
     /// The command that starts the thread's sandbox, given a listening socket as its standard input.
-    fn command(&self, disk: &Disk, settings: &Settings, id: &ThreadId, config: &str) -> Result<Command, Error> {
+    fn command(
+        &self,
+        disk: &Disk,
+        settings: &Settings,
+        (id, own_skills): (&ThreadId, &Path),
+        config: &str,
+    ) -> Result<Command, Error> {
         let host = self.host(disk, settings)?;
         let mut arguments = host.system.clone();
         add_python(&mut arguments, settings);
-        let thread = disk.root.join("threads").join(id.as_str());
-        for mount in mounts::ALL {
-            arguments.mount(
-                if mount.writable { "--bind" } else { "--ro-bind" },
-                thread.join(mount.source),
-                mount.target,
-            );
+        for bind in mounts::binds(disk, &Path::new("threads").join(id.as_str()))? {
+            let option = if bind.writable { "--bind" } else { "--ro-bind" };
+            arguments.mount(option, disk.root.join(bind.source), bind.target);
         }
+        arguments.mount("--ro-bind", disk.root.join(skills::PUBLIC_MIRROR), skills::PUBLIC_MOUNT);
+        arguments.mount("--ro-bind", own_skills, skills::CUSTOM_MOUNT);
         arguments.add(["--remount-ro", "/", "--chdir", WORKSPACE, &format!("{KIT}/{}", kit::GUEST), "serve", config]);
 
         let mut command = Command::new(host.kit.join(kit::GUEST));

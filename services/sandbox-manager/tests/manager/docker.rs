@@ -106,17 +106,16 @@ async fn a_warm_container_takes_over_a_threads_files_and_its_uploads_stay_read_o
     thread
         .sh("mkdir -p deep/er; echo kept | tee deep/er/file ../outputs/report /mnt/cache/wheel; chmod 555 deep")
         .await;
-    std::fs::write(thread.folder.join("skills/public/SKILL.md"), "skill\n").unwrap();
     let before = thread.snapshot().await;
     thread.lose_sandbox();
     rig.until_warm().await;
     let warm = containers(rig.dir.path()).await;
 
-    let all =
-        "cat ../uploads/data.csv deep/er/file ../outputs/report /mnt/cache/wheel /mnt/skills/*/*; stat -c %a deep";
-    assert_eq!(thread.sh(all).await, "a,b\nkept\nkept\nkept\nskill\n555\n");
+    let all = "cat ../uploads/data.csv deep/er/file ../outputs/report /mnt/cache/wheel; stat -c %a deep";
+    assert_eq!(thread.sh(all).await, "a,b\nkept\nkept\nkept\n555\n");
     assert!(warm.contains(&container_of(&rig, &thread)));
-    for attempt in ["chmod 666 ../uploads/*", "rm ../uploads/*", "touch ../uploads/new", "rm /mnt/skills/*/*"] {
+    for attempt in ["chmod 666 ../uploads/*", "rm ../uploads/*", "touch ../uploads/new", "touch /mnt/skills/custom/new"]
+    {
         assert!(thread.bash(attempt).await.text.contains("Read-only file system"), "{attempt}");
     }
     assert!(!thread.bash("echo x >> ../uploads/data.csv || mv ../uploads ../other").await.ok);

@@ -60,6 +60,12 @@ fn stop_guest(thread: &Path) {
     }
 }
 
+#[test]
+#[ignore = "the manager starts it, to convert a document"]
+fn converter() {
+    brocket_documents::serve_one();
+}
+
 pub struct Rig {
     pub dir: Arc<DataDir>,
     pub manager: Manager,
@@ -93,7 +99,13 @@ impl Rig {
 
     pub async fn open(dir: Arc<DataDir>, settings: Settings) -> Self {
         let secret = Secret::new(b"test");
-        let parts = Parts { settings: settings.clone(), data_dir: dir.path().to_owned(), secret: secret.clone() };
+        let converter_arguments = &["--ignored", "--exact", "rig::converter"];
+        let parts = Parts {
+            settings: settings.clone(),
+            data_dir: dir.path().to_owned(),
+            secret: secret.clone(),
+            converter_arguments,
+        };
         let manager = brocket_sandbox_manager::start(parts).await.unwrap();
         let (listener, stop) = (serve::bind("127.0.0.1", 0).await.unwrap(), CancellationToken::new());
         let url = format!("http://{}", listener.local_addr().unwrap()).parse().unwrap();
@@ -126,7 +138,7 @@ impl Rig {
 
     pub fn same(&self, id: &ThreadId) -> Thread {
         let folder = self.dir.path().join("sandbox/threads").join(id.as_str());
-        Thread { id: id.clone(), client: self.client.clone(), folder, egress: None, _dir: self.dir.clone() }
+        Thread { id: id.clone(), client: self.client.clone(), folder, egress: None, user: None, _dir: self.dir.clone() }
     }
 
     /// The size of each stored object.
@@ -142,6 +154,8 @@ pub struct Thread {
     pub id: ThreadId,
     pub folder: PathBuf,
     /// The run's policy, for each job.
+    /// Whose skills its sandbox shows.
+    pub user: Option<brocket_protocol::id::UserId>,
     pub egress: Option<EgressPolicy>,
     client: Client,
     _dir: Arc<DataDir>,
@@ -205,7 +219,11 @@ impl Thread {
         let path = format!("/internal/threads/{}/jobs/{key}", self.id);
         let body = self
             .client
-            .open(Method::PUT, &path, Some(&JobRequest { operation, offset, repeat, egress: self.egress.clone() }))
+            .open(
+                Method::PUT,
+                &path,
+                Some(&JobRequest { operation, offset, repeat, egress: self.egress.clone(), user: self.user }),
+            )
             .await;
         Job { pieces: body.unwrap().into_data_stream(), pending: Vec::new(), output: String::new() }
     }

@@ -3,7 +3,9 @@ import { ArrowUp, CornerDownRight, ListPlus, Paperclip, Square } from "lucide-re
 import { useRef, useState, type ReactNode } from "react";
 import { isSendKey } from "@/browser/keys";
 import { useMedia } from "@/browser/media";
+import { AgentPicker } from "@/features/agents/AgentPicker";
 import { ModelPicker } from "@/features/models/ModelPicker";
+import { useSlashMenu } from "@/features/skills/useSlashMenu";
 import { Button, IconButton } from "@/ui/Button";
 import { GrowingText } from "@/ui/GrowingText";
 import { Failure } from "@/ui/Notice";
@@ -39,6 +41,7 @@ export function Composer({ draftKey, placeholder, onSubmit, onStop, meter }: Pro
   const [uploading, setUploading] = useState<{ file: File; done: number }>();
   // On a touch keyboard Enter is the only way to a new line.
   const touch = useMedia("(pointer: coarse)");
+  const slash = useSlashMenu(text, (completed) => setText(draftKey, completed));
 
   const stop = useMutation({ mutationFn: async () => onStop?.() });
   const send = useMutation({
@@ -63,7 +66,8 @@ export function Composer({ draftKey, placeholder, onSubmit, onStop, meter }: Pro
     <div className="space-y-2">
       <DropZone draftKey={draftKey} />
       <Failure error={send.error?.name === "AbortError" ? null : (send.error ?? stop.error)} />
-      <div className="rounded-2xl border bg-card shadow-sm transition has-[textarea:focus]:border-accent/70">
+      <div className="relative rounded-2xl border bg-card shadow-sm transition has-[textarea:focus]:border-accent/70">
+        {slash.menu}
         <Attachments
           files={files}
           uploading={uploading}
@@ -76,12 +80,14 @@ export function Composer({ draftKey, placeholder, onSubmit, onStop, meter }: Pro
         <GrowingText
           ref={area}
           aria-label="Message"
+          {...slash.aria}
           autoFocus={!touch}
           placeholder={placeholder}
           className="w-full px-4 pt-3.5 pb-2 text-base outline-none sm:text-[0.9375rem]"
           value={text}
           onChange={(event) => setText(draftKey, event.target.value)}
           onKeyDown={(event) => {
+            if (slash.onKey(event)) return;
             const steer = event.ctrlKey || event.metaKey;
             if (!isSendKey(event) || (touch && !steer)) return;
             event.preventDefault();
@@ -114,6 +120,7 @@ export function Composer({ draftKey, placeholder, onSubmit, onStop, meter }: Pro
           <div className="flex min-w-0 flex-1">
             <ModelPicker />
             <ModePicker />
+            <AgentPicker draftKey={draftKey} />
           </div>
           {meter}
           {onStop && ready && (

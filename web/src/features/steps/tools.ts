@@ -1,16 +1,21 @@
 import {
+  BookOpen,
+  Bot,
   FilePen,
   FilePlus,
   FileSearch,
   FileText,
   Folder,
+  Globe,
   History,
   Image,
   ListChecks,
   MessageCircleQuestion,
+  Network,
   PackageOpen,
   Search,
   SquareTerminal,
+  Workflow,
   Wrench,
   type LucideIcon,
 } from "lucide-react";
@@ -35,6 +40,10 @@ export const TOOLS: ReadonlyMap<string, Tool> = new Map([
   ["ls", { icon: Folder, verb: "List", subject: "path", about: "Lists a folder" }],
   ["glob", { icon: FileSearch, verb: "Find", subject: "pattern", about: "Finds files by name" }],
   ["grep", { icon: Search, verb: "Search for", subject: "pattern", about: "Searches inside files" }],
+  ["web_search", { icon: Search, verb: "Search the web for", subject: "query", about: "Searches the web" }],
+  ["web_fetch", { icon: Globe, verb: "Read the page", subject: "url", about: "Reads a web page or a PDF" }],
+  ["activate_skill", { icon: BookOpen, verb: "Use the skill", subject: "name", about: "Loads a skill" }],
+  ["find_skills", { icon: BookOpen, verb: "Search skills for", subject: "query", about: "Finds skills" }],
   ["present_files", { icon: PackageOpen, verb: "Present", subject: "filepaths", about: "Hands files back to you" }],
   ["view_image", { icon: Image, verb: "Look at", subject: "image_path", about: "Looks at a picture" }],
   [
@@ -46,6 +55,9 @@ export const TOOLS: ReadonlyMap<string, Tool> = new Map([
       about: "Searches the thread's earlier steps",
     },
   ],
+  ["task", { icon: Bot, verb: "Ask", subject: "subagent_type", about: "Hands a task to a sub-agent, in Ultra mode" }],
+  ["run_tasks", { icon: Network, verb: "Run tasks", subject: "", about: "Runs a graph of tasks, in Ultra mode" }],
+  ["run_workflow", { icon: Workflow, verb: "Run the workflow", subject: "workflow", about: "Runs a saved workflow" }],
   ["write_todos", { icon: ListChecks, verb: "Plan", subject: "todos", about: "Keeps the plan, in Pro mode" }],
   [
     "ask_clarification",
@@ -60,6 +72,7 @@ export function describe(name: string, args: Args): { icon: LucideIcon; label: s
   const tool = TOOLS.get(name);
   const icon = tool?.icon ?? Wrench;
   if (typeof args.description === "string" && args.description.trim()) return { icon, label: args.description };
+  if (name.startsWith("agent_")) return { icon: Bot, label: "Call", subject: name.slice("agent_".length) };
   if (!tool) return { icon, label: name || "Unnamed tool" };
   const todos = name === "write_todos" ? todosIn(args.todos) : [];
   if (todos.length > 0) return { icon, label: `${tool.verb}: ${progressOf(todos)}` };

@@ -21,7 +21,7 @@ use self::container::Container;
 use self::engine::Engine;
 pub use self::image::install_image;
 use self::slot::Slot;
-pub(crate) use self::slot::finish_failed_move;
+pub(crate) use self::slot::{custom_skills, finish_failed_move};
 pub(crate) use self::warm::{close, count as warm_count};
 use super::{Link, find, meter, pool, unconfined};
 use crate::error::Error;

@@ -3,7 +3,8 @@
 //!
 //! ```text
 //! slots/INSTANCE/door/                  where the guest makes its socket
-//! slots/INSTANCE/files/ cache/ skills/  a warm container's folders, until a thread has them
+//! slots/INSTANCE/files/ cache/          a warm container's folders, until a thread has them
+//! slots/INSTANCE/skills/                links to the custom skills of that thread's owner
 //! slots/INSTANCE/thread                 a link whose text is that thread's id
 //! threads/ID/moving/N/                  the thread's earlier folders, while their entries move over
 //! ```
@@ -23,6 +24,7 @@ use crate::files::remove::remove;
 use crate::sandbox::{SOCKET, mounts};
 
 pub(super) const DOOR: &str = "door";
+const SKILLS: &str = "skills";
 const THREAD: &str = "thread";
 const MOVING: &str = "moving";
 /// Each entry takes a rename, and downloads wait meanwhile. A thread with more gets a container of its own.
@@ -42,6 +44,8 @@ impl Slot {
         folder.create_dir(DOOR)?;
         set_mode(&folder, DOOR.as_ref(), 0o700)?;
         disk.owner.map(|owner| give(&folder, DOOR.as_ref(), owner)).transpose()?;
+        folder.create_dir(SKILLS)?;
+        set_mode(&folder, SKILLS.as_ref(), 0o755)?;
         if with_folders {
             mounts::prepare(&folder, disk.owner)?;
         }
@@ -95,11 +99,20 @@ impl Slot {
     }
 }
 
+/// What a container mounts as its user's skills, in the manager's folder.
+pub(crate) fn custom_skills(instance: &str) -> PathBuf {
+    Slot { instance: instance.to_owned() }.path().join(SKILLS)
+}
+
 /// Readies the thread's folders, and says whether they are light enough to move.
 pub(super) fn prepare(disk: &Disk, id: &ThreadId, max_snapshot_bytes: u64) -> io::Result<bool> {
     let (thread, mut entries, mut bytes) = (disk.make_thread(id)?, 0, 0_u64);
     finish_move(disk, &thread)?;
     mounts::prepare(&thread, disk.owner)?;
+    // No warm container has those.
+    if mounts::has_added(&thread) {
+        return Ok(false);
+    }
     for mount in mounts::ALL {
         for entry in thread.read_dir(mount.source)? {
             let size = if_found(entry?.metadata())?.filter(|found| found.is_file()).map_or(0, |found| found.len());
@@ -118,8 +131,6 @@ fn swap_folders(slot: &Dir, thread: &Dir) -> io::Result<()> {
     for (number, mount) in mounts::ALL.iter().enumerate() {
         match slot.rename(mount.source, thread, mount.source) {
             Err(error) if matches!(error.kind(), ErrorKind::DirectoryNotEmpty | ErrorKind::AlreadyExists) => {
-                // Those of the slot's `skills` make way for the thread's own.
-                slot.read_dir(mount.source)?.try_for_each(|entry| entry?.remove_dir())?;
                 thread.rename(mount.source, &make_dir(thread, MOVING)?, number.to_string())?;
                 slot.rename(mount.source, thread, mount.source)?;
             }

@@ -11,9 +11,9 @@ use brocket_protocol::sandbox::WORKSPACE;
 
 use super::LABEL;
 use super::engine::Engine;
-use super::slot::{DOOR, Slot};
-use crate::Settings;
+use super::slot::{DOOR, Slot, custom_skills};
 use crate::sandbox::{SOCKET, environment, guest_config, kit, mounts, programs};
+use crate::{Settings, skills};
 
 const DOOR_MOUNT: &str = "/run/brocket";
 
@@ -23,9 +23,9 @@ pub(super) struct Spec<'a> {
     pub image: ImageConfig,
     pub user: (u32, u32),
     pub slot: &'a Slot,
-    /// These two are in the manager's folder. `folders` is a thread's, or the slot's own.
+    /// In the manager's folder.
     pub kit: &'a Path,
-    pub folders: &'a Path,
+    pub binds: Vec<mounts::Bind>,
 }
 
 impl Spec<'_> {
@@ -83,7 +83,8 @@ impl Spec<'_> {
     fn tmpfs(&self, size: i64) -> HashMap<String, String> {
         // An image's volumes would be writable, and outside the quota.
         let volumes = self.image.volumes.iter().flatten().map(|path| path.trim_end_matches('/'));
-        let volumes = volumes.filter(|path| mounts::ALL.iter().all(|mount| !mount.target.starts_with(path)));
+        let targets = || mounts::ALL.iter().map(|it| it.target).chain([skills::PUBLIC_MOUNT, skills::CUSTOM_MOUNT]);
+        let volumes = volumes.filter(|path| targets().all(|target| !target.starts_with(path)));
         let mut covered: HashMap<_, _> = volumes.map(|path| (path.to_owned(), "size=4k,mode=555".to_owned())).collect();
         covered.insert("/tmp".to_owned(), format!("rw,exec,nosuid,nodev,mode=1777,size={size}"));
         covered
@@ -99,7 +100,9 @@ impl Spec<'_> {
         };
         let mut all = vec![bind(self.kit, kit::MOUNT, false), bind(&self.slot.path().join(DOOR), DOOR_MOUNT, true)];
         all.extend(kit::ETC.map(|name| bind(&self.kit.join(name), &format!("/etc/{name}"), false)));
-        all.extend(mounts::ALL.iter().map(|it| bind(&self.folders.join(it.source), it.target, it.writable)));
+        all.push(bind(skills::PUBLIC_MIRROR.as_ref(), skills::PUBLIC_MOUNT, false));
+        all.push(bind(&custom_skills(&self.slot.instance), skills::CUSTOM_MOUNT, false));
+        all.extend(self.binds.iter().map(|it| bind(&it.source, &it.target, it.writable)));
         all
     }
 }

@@ -1,0 +1,77 @@
+import { useMutation } from "@tanstack/react-query";
+import { useState } from "react";
+import type { Schemas } from "@/api/types";
+import { Button } from "@/ui/Button";
+import { Failure } from "@/ui/Notice";
+import { saveSkill, useSkills } from "./skills";
+import { nameIn } from "./text";
+
+const TEMPLATE = `---
+name: my-skill
+description: What it does, and when the agent should use it.
+---
+
+# Steps
+
+1. 
+`;
+const FILES_SHOWN = 12;
+
+interface Props {
+  existing?: Schemas["SkillDetail"];
+  onClose: () => void;
+}
+
+/** Writes a SKILL.md. Its `name` says which skill is saved, so another name makes another skill. */
+export function SkillEditor({ existing, onClose }: Props) {
+  const [content, setContent] = useState(existing?.content ?? TEMPLATE);
+  const { data: skills = [] } = useSkills();
+  const name = nameIn(content);
+  const isOwn = !!existing?.editable && name === existing.name;
+  const save = useMutation({
+    async mutationFn() {
+      if (!name) throw new Error("Give it a `name`, between two lines of `---` at the top.");
+      if (!isOwn && skills.some((skill) => skill.editable && skill.name === name))
+        throw new Error(`You already have a skill called “${name}”. Edit that one, or choose another name.`);
+      await saveSkill(name, content);
+    },
+    onSuccess: onClose,
+  });
+  const files = existing?.files.filter((path) => path !== "SKILL.md") ?? [];
+  const listed =
+    files.slice(0, FILES_SHOWN).join(", ") +
+    (files.length > FILES_SHOWN ? `, and ${files.length - FILES_SHOWN} more` : "");
+  return (
+    <div className="space-y-2">
+      <textarea
+        aria-label="SKILL.md"
+        autoFocus={!existing}
+        spellCheck={false}
+        autoCapitalize="off"
+        rows={16}
+        className="field block font-mono sm:text-[0.8125rem]"
+        value={content}
+        onChange={(event) => setContent(event.target.value)}
+      />
+      {listed && <p className="text-xs wrap-anywhere text-soft">Its other files: {listed}.</p>}
+      {existing && !isOwn && (
+        <p className="text-xs text-soft">
+          Saving makes a new skill of your own from this text alone.
+          {listed && " To take the other files along, export the skill and install the zip."}
+        </p>
+      )}
+      <Failure error={save.error} />
+      <div className="flex justify-end gap-2">
+        <Button onClick={onClose}>Cancel</Button>
+        <Button
+          tone="primary"
+          busy={save.isPending}
+          disabled={content === existing?.content}
+          onClick={() => save.mutate()}
+        >
+          {existing && !isOwn ? "Save as your own" : "Save"}
+        </Button>
+      </div>
+    </div>
+  );
+}
