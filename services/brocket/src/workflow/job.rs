@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, bail};
 use brocket_protocol::Object;
 use brocket_protocol::workflow::WorkflowFile;
 use brocket_workflow::Workflow;
@@ -63,10 +63,12 @@ impl WorkflowJob {
                 files.push(path);
             }
         }
-        // Only the server knows what an older thread holds.
-        if options.thread.is_none() {
-            let bound = workflow.bind(inputs.clone(), files.iter().map(|file| file.display().to_string()).collect());
-            bound.map_err(|faults| anyhow!("{faults}\nGive an input with --input NAME=VALUE."))?;
+        match workflow.bind(inputs.clone(), files.iter().map(|file| file.display().to_string()).collect()) {
+            // So a file input that was left out takes the new file, whatever else the thread holds.
+            Ok(bound) => inputs.clone_from(bound.inputs()),
+            // Only the server knows what an older thread holds.
+            Err(_) if options.thread.is_some() => {}
+            Err(faults) => bail!("{faults}\nGive an input with --input NAME=VALUE."),
         }
         Ok(ReadyWorkflow { files, workflow, called, inputs })
     }

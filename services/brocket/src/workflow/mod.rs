@@ -31,12 +31,9 @@ pub async fn perform(command: WorkflowCommand) -> Result<ExitCode> {
         }
         WorkflowCommand::Validate { file, server } => validate(&file, &server).await.map(|()| ExitCode::SUCCESS),
         WorkflowCommand::Generate(args) => {
-            let taken = args.out.as_deref().filter(|path| path.exists());
-            ensure!(
-                taken.is_none(),
-                "{} is there already. Give --out another name.",
-                taken.unwrap_or(Path::new("")).display()
-            );
+            if let Some(taken) = args.out.as_deref().filter(|path| path.exists()) {
+                bail!("{} is there already. Give --out another name.", taken.display());
+            }
             with_server(&args.server, async |api| generate(api, &args).await).await
         }
         WorkflowCommand::Save { name, file, server } => {
@@ -45,8 +42,11 @@ pub async fn perform(command: WorkflowCommand) -> Result<ExitCode> {
         }
         WorkflowCommand::List(server) => with_server(&server, list).await,
         WorkflowCommand::Show { name, server } => {
-            let show = async |api: &Api| Ok(show(&api.get::<WorkflowFile>(&source::path_of(&name)).await?.text));
-            with_server(&server, show).await
+            with_server(&server, async |api| {
+                show(&api.get::<WorkflowFile>(&source::path_of(&name)).await?.text);
+                Ok(())
+            })
+            .await
         }
         WorkflowCommand::Schema => {
             say!("{:#}", brocket_workflow::json_schema());

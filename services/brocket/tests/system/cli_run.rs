@@ -20,7 +20,7 @@ pub struct Finished {
 }
 
 impl Finished {
-    fn thread(&self) -> &str {
+    pub fn thread(&self) -> &str {
         self.stderr.split_once("--thread ").unwrap().1.split_whitespace().next().unwrap()
     }
 
@@ -30,7 +30,7 @@ impl Finished {
     }
 }
 
-fn spawn(stack: &Stack, args: &[&str]) -> Child {
+pub fn spawn(stack: &Stack, args: &[&str]) -> Child {
     let mut command = Command::from(stack.command());
     command
         .args(args)
@@ -42,7 +42,7 @@ fn spawn(stack: &Stack, args: &[&str]) -> Child {
         .unwrap()
 }
 
-async fn finish(mut child: Child, input: &str) -> Finished {
+pub async fn finish(mut child: Child, input: &str) -> Finished {
     child.stdin.take().unwrap().write_all(input.as_bytes()).await.unwrap();
     let output = within("the command's end", child.wait_with_output()).await.unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();

@@ -14,6 +14,7 @@ mod client;
 mod compact_on_request;
 mod context;
 mod crashes;
+mod documents;
 mod errand;
 mod fault_points;
 mod gateway_access;

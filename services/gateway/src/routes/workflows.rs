@@ -1,7 +1,5 @@
 //! Saving, checking and generating workflows. A run of the `workflow` assistant performs one.
 
-use std::collections::HashMap;
-
 use axum::extract::State;
 use brocket_protocol::gateway::Deleted;
 use brocket_protocol::workflow::{

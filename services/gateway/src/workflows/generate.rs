@@ -92,7 +92,7 @@ fn instructions(equipment: &Equipment) -> String {
     }
     for program in &equipment.programs {
         agents += &format!("- `{}` (program): {:.300}\n", program.name, program.description);
-        let schemas = json!({"input": program.input_schema}).to_string();
+        let schemas = json!({"input": program.input_schema, "output": program.output_schema}).to_string();
         if agents.len() + schemas.len() < ROOM_FOR_SCHEMAS {
             agents += &format!("  {schemas}\n");
         }

@@ -4,7 +4,9 @@
 #![cfg(test)]
 
 mod access;
+mod mcp;
 mod models;
 mod search;
 mod served;
 mod tool_policy;
+mod workflows;
