@@ -3,6 +3,7 @@ import { Check, Pencil, X } from "lucide-react";
 import { useState, type ReactNode } from "react";
 import type { Decision } from "@/api/types";
 import { CallInput } from "@/features/steps/CallInput";
+import { Asker } from "@/features/tasks/Asker";
 import { Button } from "@/ui/Button";
 import { GrowingText } from "@/ui/GrowingText";
 import { Failure } from "@/ui/Notice";
@@ -12,11 +13,12 @@ const OUTCOMES = { approve: "Approved", edit: "Approved with your edit", reject:
 
 interface Props {
   action: Action;
+  canEdit: boolean;
   decision?: Decision;
   onDecide: (decision: Decision | undefined) => void;
 }
 
-export function ActionReview({ action, decision, onDecide }: Props) {
+export function ActionReview({ action, canEdit, decision, onDecide }: Props) {
   const [form, setForm] = useState<"edit" | "reject">();
   const { label, text } = editable(action);
   const close = () => setForm(undefined);
@@ -27,10 +29,15 @@ export function ActionReview({ action, decision, onDecide }: Props) {
 
   return (
     <div role="group" aria-label={action.name} className="space-y-2.5">
-      <p className="text-sm wrap-anywhere text-soft">
-        <code className="text-ink">{action.name}</code>
-        {typeof action.args.description === "string" && ` · ${action.args.description}`}
-      </p>
+      <Asker taskId={action.task_id} />
+      {action.name === "workflow_step" ? (
+        <p className="font-medium wrap-anywhere whitespace-pre-wrap">{action.description}</p>
+      ) : (
+        <p className="text-sm wrap-anywhere text-soft">
+          <code className="text-ink">{action.name}</code>
+          {typeof action.args.description === "string" && ` · ${action.args.description}`}
+        </p>
+      )}
       {form !== "edit" && (
         <div className="divide-y overflow-hidden rounded-xl border bg-card empty:hidden">
           <CallInput {...(decision?.type === "edit" ? decision.edited_action : action)} />
@@ -64,9 +71,11 @@ export function ActionReview({ action, decision, onDecide }: Props) {
           <Button tone="primary" icon={Check} onClick={() => decide({ type: "approve" })}>
             Approve
           </Button>
-          <Button icon={Pencil} onClick={() => setForm("edit")}>
-            Edit
-          </Button>
+          {canEdit && (
+            <Button icon={Pencil} onClick={() => setForm("edit")}>
+              Edit
+            </Button>
+          )}
           <Button icon={X} onClick={() => setForm("reject")}>
             Reject
           </Button>

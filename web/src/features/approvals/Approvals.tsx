@@ -34,6 +34,9 @@ export function Approvals({ request, onDecide }: Props) {
           <ActionReview
             key={action.tool_call_id}
             action={action}
+            canEdit={request.review_configs.some(
+              ({ action_name, allowed_decisions }) => action_name === action.name && allowed_decisions.includes("edit"),
+            )}
             decision={decisions[at]}
             onDecide={(decision) => decide(at, decision)}
           />

@@ -1,6 +1,7 @@
 import { useMutation } from "@tanstack/react-query";
 import { Gauge, Play, Repeat } from "lucide-react";
 import type { Decision, Schemas } from "@/api/types";
+import { Asker } from "@/features/tasks/Asker";
 import { Button } from "@/ui/Button";
 import { Failure } from "@/ui/Notice";
 import type { Action } from "./decisions";
@@ -24,6 +25,7 @@ export function GoOn({ action, onDecide }: { action: Action; onDecide: (decision
         <Icon size={18} className="text-warn" aria-hidden />
         {title}
       </h2>
+      <Asker taskId={action.task_id} />
       <p className="text-sm wrap-anywhere">{action.description}</p>
       <fieldset disabled={send.isPending || send.isSuccess} className="flex flex-wrap gap-2">
         <Button tone="primary" icon={Play} onClick={() => send.mutate("approve")}>

@@ -1,5 +1,5 @@
 import clsx from "clsx";
-import { Check, ChevronDown, Gauge, Lightbulb, ListChecks, Zap } from "lucide-react";
+import { Check, ChevronDown, Gauge, Lightbulb, ListChecks, Network, Zap } from "lucide-react";
 import { useStored } from "@/browser/stored";
 import { useChosenModel, type Model } from "@/features/models/models";
 import { Popover } from "@/ui/Popover";
@@ -11,6 +11,7 @@ const MODES = {
   flash: { icon: Zap, label: "Flash", note: "Answers at once" },
   thinking: { icon: Lightbulb, label: "Thinking", note: "Thinks before it acts" },
   pro: { icon: ListChecks, label: "Pro", note: "Thinks, and keeps a plan" },
+  ultra: { icon: Network, label: "Ultra", note: "Thinks, plans, and hands work to sub-agents" },
 };
 
 const EFFORTS = [
@@ -63,7 +64,13 @@ export function ModePicker() {
 function Option({ mode, model, checked }: { mode: Mode; model: Model; checked: boolean }) {
   const { icon: Icon, label, note } = MODES[mode];
   const unable = `${model.display_name} is not set up to think`;
-  const caveat = canThink(model) ? undefined : { flash: note, thinking: unable, pro: `Keeps a plan. ${unable}` }[mode];
+  const caveats = {
+    flash: note,
+    thinking: unable,
+    pro: `Keeps a plan. ${unable}`,
+    ultra: `Plans, and hands work to sub-agents. ${unable}`,
+  };
+  const caveat = canThink(model) ? undefined : caveats[mode];
   const disabled = modeFor(mode, model) !== mode;
   return (
     <label className="relative flex items-center gap-3 rounded-lg px-2.5 py-2 -outline-offset-2 outline-accent has-focus-visible:outline-2 has-enabled:hover:bg-wash">

@@ -10,10 +10,11 @@ test.each([
   ["flash", THINKER, { thinking_enabled: false, is_plan_mode: false }],
   ["thinking", THINKER, { thinking_enabled: true, is_plan_mode: false, reasoning_effort: "high" }],
   ["pro", THINKER, { thinking_enabled: true, is_plan_mode: true, reasoning_effort: "high" }],
+  ["ultra", THINKER, { thinking_enabled: true, is_plan_mode: true, subagent_enabled: true, reasoning_effort: "high" }],
   ["thinking", PLAIN, { thinking_enabled: false, is_plan_mode: false }],
   ["pro", PLAIN, { thinking_enabled: true, is_plan_mode: true }],
 ] as const)("%s asks for what the model can do (%o)", (mode, model, context) => {
-  expect(contextOf(chosen({ mode }), model)).toEqual({ ...context, budget: {} });
+  expect(contextOf(chosen({ mode }), model)).toEqual({ subagent_enabled: false, ...context, budget: {} });
 });
 
 test("a budget holds the limits that were typed", () => {

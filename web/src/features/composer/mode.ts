@@ -2,7 +2,7 @@
 import { Stored } from "@/browser/stored";
 import type { Model } from "@/features/models/models";
 
-export type Mode = "flash" | "thinking" | "pro";
+export type Mode = "flash" | "thinking" | "pro" | "ultra";
 export type Effort = "auto" | "low" | "medium" | "high";
 
 export const BUDGET_KINDS = ["tokens", "cost", "steps", "seconds"] as const;
@@ -49,7 +49,8 @@ export function contextOf({ mode: chosen, effort, budget }: Choices, model?: Abi
   const strives = mode !== "flash" && effort !== "auto" && model?.supports_reasoning_effort;
   return {
     thinking_enabled: mode !== "flash",
-    is_plan_mode: mode === "pro",
+    is_plan_mode: mode === "pro" || mode === "ultra",
+    subagent_enabled: mode === "ultra",
     reasoning_effort: strives ? effort : undefined,
     // Sent even when empty, or a regenerated reply would keep the budget that its turn had.
     budget: Object.fromEntries(

@@ -4,6 +4,8 @@ import { partialArgs } from "@/features/steps/partial";
 import { Reasoning } from "@/features/steps/Reasoning";
 import type { Args } from "@/features/steps/tools";
 import { ToolStep } from "@/features/steps/ToolStep";
+import { TaskCall } from "@/features/tasks/TaskCall";
+import { delegates } from "@/features/tasks/tasks";
 import { QuestionCard, type Answering } from "./QuestionCard";
 import { questionIn } from "./questions";
 import { reasoningOf, textOf, type Conversation, type Draft } from "./reducer";
@@ -55,6 +57,7 @@ export function Reply({ reply: { text, reasoning, calls, streaming }, results, l
         const question = questionIn(result);
         if (question) return <QuestionCard key={id} question={question} {...answering} />;
         const progress = { live: !!live, output: live?.output[id], ahead: live?.waiting[id] };
+        if (delegates(name)) return <TaskCall key={id} {...{ id, name, args, result }} {...progress} />;
         return <ToolStep key={id} name={name} args={args} result={result} {...progress} />;
       })}
     </>

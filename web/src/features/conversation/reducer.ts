@@ -1,6 +1,7 @@
 // What a run's events do to a conversation. Pure, and indifferent to repeats: a rejoined stream
 // replays the whole run over a state that already holds part of it.
 import type { Message, Schemas, Values } from "@/api/types";
+import { keyOf, withTask } from "@/features/tasks/tasks";
 
 export interface Conversation {
   values: Required<Pick<Values, "messages" | "artifacts" | "file_changes" | "uploaded_files">> & Values;
@@ -10,6 +11,8 @@ export interface Conversation {
   output: Record<string, OutputPiece[]>;
   /** The calls that wait for a sandbox, by id, with how many other threads are ahead of each. */
   waiting: Record<string, number>;
+  /** The latest reply of each sub-agent that is at work, by its task's key. */
+  doing: Record<string, Message>;
   /** These two last until the model answers. */
   retry: Custom<"llm_retry"> | null;
   compacting: Custom<"context_compacting" | "context_compacted"> | null;
@@ -61,7 +64,7 @@ export const OUTPUT_TAIL = 32_000;
 const ANSWERING = { retry: null, compacting: null };
 
 export function fromValues(values: Values): Conversation {
-  return { values: filled(values), draft: null, output: {}, waiting: {}, fallback: null, ...ANSWERING };
+  return { values: filled(values), draft: null, output: {}, waiting: {}, doing: {}, fallback: null, ...ANSWERING };
 }
 
 function filled(values: Writes): Conversation["values"] {
@@ -108,9 +111,19 @@ function announce(state: Conversation, event: Schemas["CustomEvent"]): Conversat
     case "context_compacting":
     case "context_compacted":
       return { ...state, retry: null, compacting: event };
+    case "tasks_planned":
+      return track(state, event.tasks);
+    case "task_running":
+      return { ...state, doing: { ...state.doing, [keyOf(event)]: event.message } };
     default:
-      return state;
+      return "task" in event ? track(state, [event.task]) : state;
   }
+}
+
+function track(state: Conversation, told: Schemas["Subtask"][]): Conversation {
+  const doing = { ...state.doing };
+  for (const task of told) delete doing[keyOf(task)];
+  return { ...state, doing, values: { ...state.values, tasks: told.reduce(withTask, state.values.tasks ?? []) } };
 }
 
 const hasResult = ({ values }: Conversation, callId: string) =>

@@ -1,10 +1,13 @@
 import { api, unwrap } from "@/api/client";
 import type { HumanMessage, Run, Schemas, UploadedFile } from "@/api/types";
 import { newId } from "@/browser/ids";
+import { chosenAgent } from "@/features/agents/choice";
 import { choices, contextOf } from "@/features/composer/mode";
 import { chosenModel } from "@/features/models/models";
 
-export type RunRequest = Pick<Schemas["CreateRun"], "input" | "command" | "checkpoint_id">;
+export type RunRequest = Pick<Schemas["CreateRun"], "input" | "command" | "checkpoint_id"> & { assistant_id?: string };
+
+export const STREAM_MODES: Schemas["StreamMode"][] = ["messages-tuple", "updates", "custom"];
 
 /** In characters. */
 const MAX_TITLE = 500;
@@ -39,10 +42,13 @@ export const wasStartedHere = (run: Run) => startedHere.has(run.run_id);
 export async function startRun(threadId: string, request: RunRequest, goesOn = false) {
   const model = chosenModel();
   const body: Schemas["CreateRun"] = {
-    ...request,
     assistant_id: "lead_agent",
-    stream_mode: ["messages-tuple", "updates", "custom"],
-    context: { model_name: model?.name, ...(!goesOn && contextOf(choices.get(), model)) },
+    ...request,
+    stream_mode: STREAM_MODES,
+    context: {
+      model_name: model?.name,
+      ...(!goesOn && { ...contextOf(choices.get(), model), agent_name: chosenAgent(threadId) }),
+    },
   };
   const run = await unwrap(api.POST("/api/langgraph/threads/{thread_id}/runs", { params: ofThread(threadId), body }));
   startedHere.add(run.run_id);

@@ -2,7 +2,7 @@ import { createParser } from "eventsource-parser";
 import { ApiError, fetchRaw, isTransient } from "@/api/client";
 import type { Run } from "@/api/types";
 import type { StreamEvent } from "./reducer";
-import { fetchRun, isActive } from "./requests";
+import { fetchRun, isActive, STREAM_MODES } from "./requests";
 
 /** Heartbeats come every 5 s, so this much silence means that the connection is dead. */
 const SILENCE_MS = 20_000;
@@ -14,7 +14,9 @@ interface Listener {
 
 /** Passes on each of a run's events once, from the first, over as many connections as that takes. */
 export async function followRun(run: Run, signal: AbortSignal, { onEvent, onConnection }: Listener): Promise<void> {
-  const url = `/api/langgraph/threads/${encodeURIComponent(run.thread_id)}/runs/${run.run_id}/stream`;
+  // A run that names no modes, as a sub-agent's, would otherwise be told in whole states.
+  const modes = run.kwargs.stream_mode ? "" : `?stream_mode=${STREAM_MODES.join("&stream_mode=")}`;
+  const url = `/api/langgraph/threads/${encodeURIComponent(run.thread_id)}/runs/${run.run_id}/stream${modes}`;
   let lastId = "-1";
   let ended = false;
   let failures = 0;

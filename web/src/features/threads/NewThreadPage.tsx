@@ -2,6 +2,7 @@ import { useNavigate } from "@tanstack/react-router";
 import { Calculator, ChartColumn, PanelsTopLeft } from "lucide-react";
 import { useState } from "react";
 import { TopBar } from "@/app/TopBar";
+import { chooseAgent, chosenAgent, LEAD } from "@/features/agents/choice";
 import { Composer, type Submission } from "@/features/composer/Composer";
 import { NEW_THREAD, setText } from "@/features/composer/drafts";
 import { uploadAll } from "@/features/composer/uploads";
@@ -48,6 +49,7 @@ function Start({ network }: { network: Draft }) {
     try {
       if (network.mode !== "public") await narrowThread(threadId, network);
       const message = humanMessage(text, await uploadAll(threadId, files, progress));
+      chooseAgent(threadId, chosenAgent(NEW_THREAD));
       await startRun(threadId, { input: { messages: [message] } });
     } catch (error) {
       // The composer keeps the draft, so nothing is lost with the empty thread.
@@ -56,6 +58,7 @@ function Start({ network }: { network: Draft }) {
     }
     void refreshThreads();
     await navigate({ to: "/threads/$threadId", params: { threadId } });
+    chooseAgent(NEW_THREAD, LEAD);
   }
 
   return (

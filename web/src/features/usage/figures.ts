@@ -18,3 +18,11 @@ export function percent(part: number, whole: number) {
   const share = whole > 0 ? (100 * part) / whole : 0;
   return share > 0 && share < 1 ? "<1%" : `${Math.round(share)}%`;
 }
+
+export function duration(milliseconds: number): string {
+  const seconds = Math.round(milliseconds / 1000);
+  if (milliseconds < 999.5) return `${milliseconds.toFixed(milliseconds < 10 ? 1 : 0)} ms`;
+  if (seconds < 60) return `${(milliseconds / 1000).toFixed(1)} s`;
+  const minutes = Math.floor(seconds / 60);
+  return minutes < 60 ? `${minutes} min ${seconds % 60} s` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+}

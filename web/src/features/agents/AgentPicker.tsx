@@ -1,0 +1,34 @@
+import clsx from "clsx";
+import { Bot } from "lucide-react";
+import { Choice } from "@/ui/Choice";
+import { useAgents } from "./agents";
+import { chooseAgent, LEAD, useChosenAgent } from "./choice";
+
+const THE_LEAD = { value: LEAD, label: "Lead agent", note: "Does any kind of task, and can delegate" };
+
+export function AgentPicker({ draftKey }: { draftKey: string }) {
+  const { agents = [], builtin = [] } = useAgents().data ?? {};
+  const chosen = useChosenAgent(draftKey);
+  const others = [...agents, ...builtin].map(({ name, description }) => ({
+    value: name,
+    label: name,
+    note: description,
+  }));
+  const label = `Agent: ${chosen === LEAD ? THE_LEAD.label : chosen}`;
+  return (
+    <Choice value={chosen} options={[THE_LEAD, ...others]} onChange={(name) => chooseAgent(draftKey, name)}>
+      <button
+        type="button"
+        aria-label={label}
+        title={label}
+        className={clsx(
+          "flex h-8 min-w-8 items-center gap-1 rounded-lg px-2 text-sm hover:bg-wash @max-lg:group-data-crowded:hidden",
+          chosen === LEAD ? "text-soft hover:text-ink" : "text-accent",
+        )}
+      >
+        <Bot size={16} className="shrink-0" aria-hidden />
+        {chosen !== LEAD && <span className="truncate">{chosen}</span>}
+      </button>
+    </Choice>
+  );
+}

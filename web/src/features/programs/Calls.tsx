@@ -1,0 +1,79 @@
+import { CircleCheck, CircleX } from "lucide-react";
+import type { Schemas } from "@/api/types";
+import { formatSize } from "@/features/files/names";
+import { Code } from "@/features/markdown/CodeBlock";
+import { plainOutput } from "@/features/steps/terminal";
+import { duration } from "@/features/usage/figures";
+import { Fold } from "@/ui/Fold";
+import { Failure, Loading, Notice } from "@/ui/Notice";
+import { Sentence } from "@/ui/Sentence";
+import { useCalls } from "./programs";
+
+type Call = Schemas["CallRecord"];
+
+export function figuresOf({ attempts, exit_code, signal, duration_ms, peak_memory_bytes }: Call): string {
+  if (attempts === 0) return "Not started";
+  const figures = [
+    typeof exit_code === "number" ? `Exit ${exit_code}` : signal && `Signal ${signal}`,
+    duration(duration_ms),
+    peak_memory_bytes > 0 && `${formatSize(peak_memory_bytes)} at most`,
+    attempts > 1 && `try ${attempts}`,
+  ];
+  return figures.filter(Boolean).join(" · ");
+}
+
+export function Calls({ name }: { name: string }) {
+  const { data, error, refetch } = useCalls(name);
+  if (!data) return error ? <Failure error={error} retry={refetch} /> : <Loading />;
+  if (data.length === 0) return <p className="text-sm text-soft">There are none since the server started.</p>;
+  return (
+    <ul aria-label="Recent calls" className="max-h-96 overflow-y-auto border-l pl-3">
+      {data.map((call) => (
+        <li key={call.request_id}>
+          <Fold summary={<Summary call={call} />}>
+            <CallDetails call={call} />
+          </Fold>
+        </li>
+      ))}
+    </ul>
+  );
+}
+
+function Summary({ call }: { call: Call }) {
+  const Icon = call.error ? CircleX : CircleCheck;
+  const when = new Date(call.started_at).toLocaleString("en", { dateStyle: "medium", timeStyle: "medium" });
+  return (
+    <>
+      <Icon
+        size={15}
+        role="img"
+        aria-label={call.error ? "Failed" : "Done"}
+        className={`shrink-0 ${call.error ? "text-bad" : "text-good"}`}
+      />
+      <span className="flex flex-wrap gap-x-3 py-1 text-xs tabular-nums">
+        <span className="text-ink">{figuresOf(call)}</span> {when}
+      </span>
+    </>
+  );
+}
+
+export function CallDetails({ call: { error, stderr, request_id, version } }: { call: Call }) {
+  return (
+    <div className="space-y-2">
+      {error && (
+        <Notice tone="bad">
+          <Sentence text={error.message} />
+        </Notice>
+      )}
+      {stderr && (
+        <div role="group" aria-label="Its log" className="overflow-hidden rounded-xl border bg-side">
+          <Code code={plainOutput(stderr).trimEnd()} className="max-h-48 wrap-anywhere whitespace-pre-wrap" />
+        </div>
+      )}
+      <p className="text-xs wrap-anywhere text-soft">
+        Request {request_id}
+        {version && `, version ${version}`}
+      </p>
+    </div>
+  );
+}
