@@ -47,7 +47,8 @@ impl State {
             return Some(Node::Tools);
         }
         let last = self.messages().next_back()?;
-        (!self.round.dismissed && !matches!(**last, Message::Ai(_))).then_some(Node::Model)
+        let is_over = self.round.dismissed || matches!(**last, Message::Ai(_)) || self.is_workflow_turn();
+        (!is_over).then_some(Node::Model)
     }
 
     pub(crate) fn open_calls(&self) -> OpenCalls<'_> {

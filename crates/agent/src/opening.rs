@@ -25,6 +25,13 @@ struct Opening {
     dismiss: bool,
 }
 
+/// Whether it writes messages. Any other run carries a turn on.
+pub fn opens_turn(request: &CreateRun) -> bool {
+    let update = request.command.as_ref().and_then(|command| command.update.as_ref());
+    let mut messages = request.input.iter().chain(update).map(|written| &written["messages"]);
+    messages.any(|messages| !messages.is_null() && messages.as_array().is_none_or(|listed| !listed.is_empty()))
+}
+
 pub(crate) async fn open(run: &mut Run, start: Start<'_>) -> Result<(), Halt> {
     if run.state().run.as_ref().is_some_and(|progress| progress.id == Some(run.options.id)) {
         if next_action(run.state()) == Action::CallModel {
@@ -33,11 +40,14 @@ pub(crate) async fn open(run: &mut Run, start: Start<'_>) -> Result<(), Halt> {
         return Ok(());
     }
     let opening = read(start.request, run.state()).map_err(|cause| failure("InvalidInput", cause))?;
-    run.opens_turn = opening.update.as_ref().is_some_and(|update| !update.messages.is_empty());
+    run.opens_turn = opens_turn(start.request);
     // Input is stored even if the run can go no further, so that it need not be typed again. Without
     // any, such a run leaves the thread as it is, a pause included.
     let only_carries_on = opening.update.is_none() && !opening.dismiss;
     if only_carries_on {
+        run.equipment()?;
+    }
+    if only_carries_on && !run.state().is_workflow_turn() {
         run.settings()?;
     }
     run.open(start.rewind);

@@ -2,9 +2,13 @@
 
 use std::io::Cursor;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
+use brocket_protocol::journal::Event;
+use brocket_protocol::message::Content;
 use image::codecs::jpeg::JpegEncoder;
 use image::metadata::Orientation;
 use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, Limits, Rgb, RgbImage};
+use serde_json::{Value, json};
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 /// Providers scale a larger one down to about this anyway.
@@ -20,6 +24,19 @@ pub(crate) struct Picture {
     pub bytes: Vec<u8>,
     /// Of the original, upright.
     pub size: (u32, u32),
+}
+
+impl Picture {
+    /// Shows it to the model, as the picture at this path.
+    pub(crate) fn event(&self, path: &str) -> Event {
+        let url = format!("data:{};base64,{}", self.media_type, BASE64_STANDARD.encode(&self.bytes));
+        let pixels = u64::from(self.size.0) * u64::from(self.size.1);
+        let content = Content::Blocks(vec![
+            json!({"type": "text", "text": format!("<image>{}</image>", Value::from(path))}),
+            json!({"type": "image_url", "image_url": {"url": url}, "pixels": pixels}),
+        ]);
+        Event::Picture(content.into())
+    }
 }
 
 /// One picture is decoded at a time, which bounds the memory.

@@ -30,7 +30,9 @@ pub(crate) fn verdict(policy: &ToolPolicy, call: &ToolCall) -> Verdict {
     // Nobody wants to be asked whether the agent may plan, or ask them something.
     let is_harmless = policy.default == Verdict::Ask && tools::reach(call) == Some(Reach::Conversation);
     let default = if is_harmless { Verdict::Allow } else { policy.default };
-    let of_tool = policy.tools.get(&call.name).copied().unwrap_or(default);
+    let covers = |name: &str| name.strip_suffix('*').is_some_and(|start| call.name.starts_with(start));
+    let of_family = || policy.tools.iter().filter(|(name, _)| covers(name)).max_by_key(|(name, _)| name.len());
+    let of_tool = policy.tools.get(&call.name).or_else(|| Some(of_family()?.1)).copied().unwrap_or(default);
     let line = call.args.get("command").and_then(|command| command.as_str());
     let Some(line) = line.filter(|_| call.name == SHELL && !policy.commands.is_empty()) else { return of_tool };
 
@@ -120,6 +122,13 @@ mod tests {
         let policy =
             json!({"default": "ask", "tools": {"ls": "allow"}, "commands": [{"pattern": "*", "verdict": "deny"}]});
         assert_eq!(["ls", "grep", "bash"].map(|tool| judge(&policy, tool, "x")), [Allow, Ask, Deny]);
+    }
+
+    #[test]
+    fn a_name_that_ends_in_a_star_covers_a_family_and_the_closest_name_wins() {
+        let policy = json!({"tools": {"mcp__*": "ask", "mcp__a__*": "deny", "mcp__a__read": "allow"}});
+        let tools = ["mcp__b__x", "mcp__a__x", "mcp__a__read", "ls"];
+        assert_eq!(tools.map(|tool| judge(&policy, tool, "")), [Ask, Deny, Allow, Allow]);
     }
 
     #[test]

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use brocket_protocol::id::EntryId;
+use brocket_protocol::id::{EntryId, ThreadId};
 use brocket_protocol::message::{Delta, Message, Usage};
 use brocket_protocol::run::CustomEvent;
 use serde::{Deserialize, Serialize};
@@ -37,6 +37,12 @@ pub enum Progress {
         step: i64,
     },
     Custom(CustomEvent),
+    /// Of a sub-agent, for a run that asks for `stream_subgraphs`.
+    Child {
+        task: String,
+        thread: ThreadId,
+        progress: Box<Progress>,
+    },
     /// A checkpoint, or where a run without input starts from.
     State {
         entry: EntryId,
@@ -44,4 +50,14 @@ pub enum Progress {
         #[serde(skip)]
         state: Option<Arc<State>>,
     },
+}
+
+impl Progress {
+    /// The run's own, or a sub-agent's.
+    pub fn is_state(&self) -> bool {
+        match self {
+            Self::Child { progress, .. } => progress.is_state(),
+            other => matches!(other, Self::State { .. }),
+        }
+    }
 }

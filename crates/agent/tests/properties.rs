@@ -55,8 +55,12 @@ fn write() -> impl Strategy<Value = MessageWrite> {
 
 fn files() -> impl Strategy<Value = Event> {
     let kind = prop::sample::select(vec![ChangeKind::Added, ChangeKind::Modified, ChangeKind::Removed]);
-    let change =
-        ("/mnt/user-data/(uploads|outputs)/[ab]", kind).prop_map(|(path, kind)| FileChange { path, kind, size: 1 });
+    let change = ("/mnt/user-data/(uploads|outputs)/[ab]", kind).prop_map(|(path, kind)| FileChange {
+        path,
+        kind,
+        size: 1,
+        conversion: None,
+    });
     let snapshot = prop::option::of("[0-2]".prop_map(|digit| digit.repeat(64).parse().unwrap()));
     (snapshot, prop::collection::vec(change, 0..3)).prop_map(|(snapshot, changes)| Event::Files { snapshot, changes })
 }

@@ -14,6 +14,54 @@ pub struct StoredFile {
     pub size: u64,
     /// As the sandbox sees it, such as `/mnt/user-data/uploads/data.csv`.
     pub path: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub conversion: Option<Conversion>,
+}
+
+/// What came of turning an uploaded document into Markdown.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Conversion {
+    /// The path of its twin, as the sandbox sees it.
+    Twin(String),
+    /// Why it has no text, as a sentence.
+    Failed(String),
+}
+
+impl Conversion {
+    pub fn twin(&self) -> Option<String> {
+        if let Self::Twin(path) = self { Some(path.clone()) } else { None }
+    }
+
+    pub fn failure(&self) -> Option<String> {
+        if let Self::Failed(why) = self { Some(why.clone()) } else { None }
+    }
+}
+
+/// A document in a form that a page can show.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum DocumentPreview {
+    Sheets { sheets: Vec<SheetPreview> },
+    Markdown { text: String, truncated: bool },
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct SheetPreview {
+    pub name: String,
+    pub hidden: bool,
+    /// The first rows that hold anything.
+    pub rows: Vec<SheetRow>,
+    /// The sheet has more rows or columns than these.
+    pub truncated: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct SheetRow {
+    /// The first is 1.
+    pub number: u32,
+    /// From column A on, with number formats applied.
+    pub cells: Vec<String>,
 }
 
 /// What differs in `workspace` and `outputs` between two snapshots.

@@ -241,6 +241,15 @@ pub struct Upload {
     /// Where the agent finds it.
     pub virtual_path: String,
     pub artifact_url: String,
+    /// The name of the document's Markdown twin, which lies beside it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub markdown_file: Option<String>,
+    /// The document as Markdown, where the agent finds it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub markdown_virtual_path: Option<String>,
+    /// Why a document has no Markdown.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub conversion_error: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]

@@ -20,6 +20,7 @@ pub enum Verdict {
 pub struct ToolPolicy {
     /// The verdict for a tool that `tools` does not name.
     pub default: Verdict,
+    /// A name that ends in `*` covers the tools that start like it, as in `mcp__github__*`. The closest name wins.
     pub tools: BTreeMap<String, Verdict>,
     /// Rules for the commands in a `bash` call. A command that none matches gets the tool's verdict.
     pub commands: Vec<CommandRule>,

@@ -7,9 +7,10 @@ use serde_json::Value;
 use utoipa::ToSchema;
 
 use crate::id::{EntryId, RunId, ThreadId};
+use crate::mode::Budget;
 use crate::time::Timestamp;
 use crate::usage::TokenUsage;
-use crate::values::ApprovalRequest;
+use crate::values::{ApprovalRequest, Decision};
 
 /// A node in the graph of one tool call.
 #[serde_with::skip_serializing_none]
@@ -105,6 +106,10 @@ pub struct Child {
     pub run: RunId,
     /// The checkpoint that it goes on from.
     pub from: Option<EntryId>,
+    /// The answers to what it asked there.
+    pub decisions: Option<Vec<Decision>>,
+    /// Its share of the parent's.
+    pub budget: Budget,
 }
 
 #[serde_with::skip_serializing_none]
@@ -120,8 +125,14 @@ pub struct TaskStop {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum TaskOutcome {
-    Completed { output: Value, files: Vec<String> },
-    Failed { cause: String, may_retry: bool },
+    Completed {
+        output: Value,
+        files: Vec<String>,
+    },
+    Failed {
+        cause: String,
+        may_retry: bool,
+    },
     TimedOut(String),
     Cancelled,
     Skipped(String),

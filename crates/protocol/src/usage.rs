@@ -26,6 +26,16 @@ pub struct TokenUsage {
     pub estimated: bool,
 }
 
+impl TokenUsage {
+    pub fn add(&mut self, more: &Self) {
+        self.input_tokens += more.input_tokens;
+        self.output_tokens += more.output_tokens;
+        self.cache_read_tokens += more.cache_read_tokens;
+        more.cost.iter().for_each(|(currency, amount)| *self.cost.entry(currency.clone()).or_default() += amount);
+        self.estimated |= more.estimated;
+    }
+}
+
 /// The size of the conversation as the model sees it.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct ContextUsage {

@@ -1,4 +1,5 @@
-//! The assistants that there are: the lead agent, under its name and under the one that LangGraph's templates use.
+//! The assistants that there are: the lead agent, under its name and under the one that LangGraph's templates use,
+//! and the one that runs a workflow.
 
 use brocket_protocol::Object;
 use brocket_protocol::assistant::{Assistant, SearchAssistants};
@@ -9,17 +10,29 @@ use crate::error::{Error, Result};
 use crate::query;
 
 /// Each id with its graph's name.
-const BUILT_IN: [(&str, &str); 2] =
-    [("b0c4e701-1ead-5a6e-8a6e-000000000001", "lead_agent"), ("b0c4e701-1ead-5a6e-8a6e-000000000002", "agent")];
+const BUILT_IN: [(&str, &str); 3] = [
+    ("b0c4e701-1ead-5a6e-8a6e-000000000001", "lead_agent"),
+    ("b0c4e701-1ead-5a6e-8a6e-000000000002", "agent"),
+    WORKFLOW,
+];
+const WORKFLOW: (&str, &str) = ("b0c4e701-1ead-5a6e-8a6e-000000000003", "workflow");
+
+pub(crate) fn is_workflow(name: &str) -> bool {
+    name == WORKFLOW.1 || name.eq_ignore_ascii_case(WORKFLOW.0)
+}
 
 fn built_in((id, graph): (&str, &str)) -> Assistant {
     // It has no time of its own.
     let always = Timestamp::from_micros(0);
+    let description = match is_workflow(graph) {
+        true => "Runs the steps of a workflow, with no lead.",
+        false => "Works on a task and its files in a sandbox, and hands back files.",
+    };
     Assistant {
         assistant_id: id.into(),
         graph_id: graph.into(),
         name: graph.into(),
-        description: Some("Works on a task and its files in a sandbox, and hands back files.".into()),
+        description: Some(description.into()),
         config: Object::new(),
         context: Object::new(),
         metadata: Object::from_iter([("created_by".into(), "system".into())]),
@@ -34,7 +47,7 @@ pub(crate) fn find(name: &str) -> Result<Assistant> {
     let found = BUILT_IN.into_iter().find(|(id, graph)| name == *graph || name.eq_ignore_ascii_case(id));
     found.map(built_in).ok_or_else(|| match name.parse::<Uuid>() {
         Ok(id) => Error::NotFound(format!("There is no assistant {id}. Use \"lead_agent\".")),
-        Err(_) => Error::Invalid("`assistant_id` must be \"lead_agent\", \"agent\" or a UUID.".into()),
+        Err(_) => Error::Invalid("`assistant_id` must be \"lead_agent\", \"agent\", \"workflow\" or a UUID.".into()),
     })
 }
 

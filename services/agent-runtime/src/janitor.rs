@@ -19,6 +19,7 @@ pub(crate) async fn sweep_for_ever(app: Arc<App>) {
 }
 
 async fn sweep(app: &Arc<App>) -> Result<()> {
+    crate::runs::stop_orphans(app, None).await?;
     app.store.expire_events(app.settings.event_retention()).await?;
     app.store.expire_items().await?;
     shared_state::sweep(app).await?;

@@ -11,6 +11,7 @@ mod items;
 mod janitor;
 mod meter;
 mod models;
+mod programs;
 mod query;
 mod routes;
 mod runs;

@@ -15,11 +15,14 @@ use brocket_store::StoreError;
 use brocket_store::runtime::{NewRun, NewThread, RunRow, Seed, ThreadRow};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 
 use crate::error::{Error, Result};
 use crate::stream::Close;
 use crate::{App, assistants, fault, query, threads, worker};
 
+/// The key in the metadata of a sub-agent's thread that names its parent.
+pub(crate) const TASK_OF: &str = "task_of";
 const MAX_COMMAND_RULES: usize = 1000;
 const MAX_EFFORT_BYTES: usize = 16;
 /// A stateless run's thread stays at least this long, for its listener to read the end.
@@ -76,6 +79,12 @@ pub(crate) fn named_checkpoint(checkpoint: Option<&CheckpointRef>, id: Option<En
     checkpoint.and_then(CheckpointRef::id).or(id)
 }
 
+/// The input of a run that starts a workflow, as messages.
+pub(crate) fn workflow_turn(request: &CreateRun) -> Result<Option<Value>> {
+    let input = request.input.as_ref().filter(|_| assistants::is_workflow(&request.assistant_id));
+    input.map(brocket_agent::workflow_input).transpose().map_err(Error::Invalid)
+}
+
 /// Without a thread, the run gets one of its own.
 pub(crate) async fn create(
     app: &Arc<App>,
@@ -85,12 +94,17 @@ pub(crate) async fn create(
 ) -> Result<(RunRow, CreateRun)> {
     let assistant = assistants::find(&request.assistant_id)?;
     Context::of(&request)?;
+    workflow_turn(&request)?;
+    request.delegation = None;
     request.traceparent = brocket_service::trace::current();
     let delay = query::span("after_seconds", request.after_seconds.unwrap_or_default(), Duration::from_secs(1))?;
     if let Some(Err(cause)) = request.webhook.as_ref().map(|url| app.outbound.check(url)) {
         return Err(Error::Invalid(format!("The `webhook` is refused: {cause}. See `runtime.webhook_allow_hosts`.")));
     }
     let thread = thread_for(app, owner, thread, &request).await?;
+    if thread.hidden && thread.metadata.contains_key(TASK_OF) {
+        return Err(Error::Conflict("This thread is a sub-agent's. Ask its lead to send it a follow-up.".into()));
+    }
     if let Some(checkpoint) = named_checkpoint(request.checkpoint.as_ref(), request.checkpoint_id) {
         // Some clients name the head on every submit. They mean whatever is the head when the run starts.
         if app.states.of(&thread).await?.mark().is_some_and(|mark| mark.id == checkpoint) {
@@ -169,6 +183,14 @@ pub(crate) async fn cancel(
     let cancelled = app.store.cancel_runs(thread, run, action).await?;
     announce_cancel(app, &cancelled);
     Ok(cancelled)
+}
+
+/// Cancels the sub-agents that a parent, or any, has left behind by failing.
+pub(crate) async fn stop_orphans(app: &App, parent: Option<RunId>) -> Result<()> {
+    for orphan in app.store.orphans(parent).await? {
+        cancel(app, &orphan.thread, Some(orphan.id), CancelAction::Interrupt).await?;
+    }
+    Ok(())
 }
 
 fn announce_cancel(app: &App, runs: &[RunId]) {

@@ -13,6 +13,7 @@ pub struct Settings {
     pub max_model_calls: NonZeroU32,
     /// What one request may use before a person is asked. A run can only ask for less.
     pub budget: Budget,
+    pub subagents: brocket_agent::TeamLimits,
     /// How many runs one process works on at once. The others wait in the queue.
     pub max_concurrent_runs: NonZeroU32,
     /// How long after its worker's last sign of life a run is taken over.
@@ -31,6 +32,7 @@ impl Default for Settings {
         Self {
             max_model_calls: positive(1000),
             budget: Budget::default(),
+            subagents: Default::default(),
             max_concurrent_runs: positive(2000),
             lease_seconds: positive(3),
             event_retention_seconds: 600,

@@ -3,6 +3,7 @@
 use async_trait::async_trait;
 use brocket_protocol::Object;
 use brocket_protocol::journal::Event;
+use brocket_protocol::mode::{self, Limit};
 use brocket_protocol::model::ModelConfig;
 use brocket_protocol::time::Timestamp;
 use brocket_protocol::values::ActionRequest;
@@ -21,8 +22,7 @@ impl Middleware for Budget {
         if action != Action::CallModel {
             return Ok(());
         }
-        let (server, own) = (run.options.budget, run.state().mode.budget.unwrap_or_default());
-        let (settings, spending) = (run.settings()?, &run.state().spending);
+        let (own, settings) = (run.state().mode.budget.unwrap_or_default(), run.settings()?);
         let currency = meter::currency(&settings.model);
         let is_off = |model: &&ModelConfig| model.pricing.is_none() || meter::currency(model) != currency;
         if let Some(model) =
@@ -35,28 +35,62 @@ impl Middleware for Budget {
             );
             return Err(failure("ModelError", cause));
         }
-        let kinds = [
-            ("tokens", "tokens", spending.turn.tokens as f64, [server.tokens, own.tokens]),
-            ("cost", currency, spending.turn.cost, [server.cost, own.cost]),
-            ("steps", "steps", spending.turn.model_calls.into(), [server.steps, own.steps]),
-            ("seconds", "seconds", spending.seconds(Timestamp::now()), [server.seconds, own.seconds]),
-        ];
-        let spent = kinds.into_iter().find_map(|(kind, unit, used, limits)| {
-            let allowed = limits.into_iter().flatten().map(|limit| limit.get()).reduce(f64::min)?;
-            // Each allowance buys at least one call, however small it is.
-            (used >= allowed && spending.turn.model_calls > 0).then_some((kind, unit, used, allowed))
-        });
-        let Some((kind, unit, used, allowed)) = spent else { return Ok(()) };
-        let unit = if used == 1.0 { unit.trim_end_matches('s') } else { unit };
-        let places = if kind == "cost" { 1e6 } else { 1e1 };
-        let used = (used * places).round() / places;
-        let description =
-            format!("This request has used {used} {unit}, and its budget is {allowed}. Allow as much again?");
-        let args = [("budget", kind.into()), ("used", used.into()), ("allowed", allowed.into())];
-        let args = Object::from_iter(args.map(|(key, value)| (key.to_owned(), value)));
-        if question::may_go_on(run, ActionRequest::BUDGET_SPENT, description, args) {
-            run.stage(Event::Renewed);
-        }
+        ask_if_spent(run);
         Ok(())
+    }
+}
+
+struct Gauge<'a> {
+    kind: &'static str,
+    unit: &'a str,
+    used: f64,
+    allowed: Option<f64>,
+}
+
+fn gauges(run: &Run) -> [Gauge<'_>; 4] {
+    let (server, own) = (run.options.budget, run.state().mode.budget.unwrap_or_default());
+    let (spending, model) = (&run.state().spending, run.settings().ok().map(|settings| &settings.model));
+    [
+        ("tokens", "tokens", spending.turn.tokens as f64, [server.tokens, own.tokens]),
+        ("cost", model.map_or("", meter::currency), spending.turn.cost, [server.cost, own.cost]),
+        ("steps", "steps", spending.turn.model_calls.into(), [server.steps, own.steps]),
+        ("seconds", "seconds", spending.seconds(Timestamp::now()), [server.seconds, own.seconds]),
+    ]
+    .map(|(kind, unit, used, limits)| Gauge {
+        kind,
+        unit,
+        used,
+        allowed: limits.into_iter().flatten().map(Limit::get).reduce(f64::min),
+    })
+}
+
+/// Each allowance buys at least one call, however small it is.
+fn spent(run: &Run) -> Option<Gauge<'_>> {
+    let has_called = run.state().spending.turn.model_calls > 0;
+    gauges(run).into_iter().find(|gauge| has_called && gauge.allowed.is_some_and(|allowed| gauge.used >= allowed))
+}
+
+pub(crate) fn is_spent(run: &Run) -> bool {
+    spent(run).is_some()
+}
+
+pub(crate) fn left(run: &Run) -> mode::Budget {
+    let left = |gauge: Gauge<'_>| Limit::try_from((gauge.allowed? - gauge.used).max(f64::EPSILON)).ok();
+    let [tokens, cost, steps, seconds] = gauges(run).map(left);
+    // The server's budget of cost does not bind a model without prices, and one that a run names would refuse it.
+    let is_priced = run.settings().is_ok_and(|settings| settings.model.pricing.is_some());
+    mode::Budget { tokens, cost: cost.filter(|_| is_priced), steps, seconds }
+}
+
+pub(super) fn ask_if_spent(run: &mut Run) {
+    let Some(Gauge { kind, unit, used, allowed: Some(allowed) }) = spent(run) else { return };
+    let unit = if used == 1.0 { unit.trim_end_matches('s') } else { unit };
+    let places = if kind == "cost" { 1e6 } else { 1e1 };
+    let used = (used * places).round() / places;
+    let description = format!("This request has used {used} {unit}, and its budget is {allowed}. Allow as much again?");
+    let args = [("budget", kind.into()), ("used", used.into()), ("allowed", allowed.into())];
+    let args = Object::from_iter(args.map(|(key, value)| (key.to_owned(), value)));
+    if question::may_go_on(run, ActionRequest::BUDGET_SPENT, description, args) {
+        run.stage(Event::Renewed);
     }
 }

@@ -18,6 +18,10 @@ pub(super) struct Files;
 #[async_trait]
 impl Middleware for Files {
     async fn before_run(&self, run: &mut Run) -> Result<(), Halt> {
+        // A sub-agent works with the lead's files, and the lead records them.
+        if run.depth() > 0 {
+            return Ok(());
+        }
         if run.state().is_rewound() {
             // The journal goes first: after a crash it must say that the files are in doubt.
             run.commit().await?;
@@ -33,7 +37,7 @@ impl Middleware for Files {
     }
 
     async fn after_step(&self, run: &mut Run, kind: StepKind, _: Option<&Halt>) -> Result<(), Halt> {
-        if kind == StepKind::Tools { record(run).await } else { Ok(()) }
+        if kind == StepKind::Tools && run.depth() == 0 { record(run).await } else { Ok(()) }
     }
 
     fn recap(&self, state: &State, _: u32) -> Option<String> {

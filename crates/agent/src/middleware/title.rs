@@ -41,7 +41,12 @@ impl Middleware for Title {
     /// The title is written side by side with the reply, so it delays no token.
     async fn around_model(&self, run: &mut Run, ask: Ask<'_>, next: NextModel) -> Result<Answered, ModelFailure> {
         let (settings, client) = (run.settings()?.clone(), run.options.models.clone());
-        let Some((fast, text)) = settings.fast.as_ref().and_then(|fast| Some((fast, to_be_named(run.state())?))) else {
+        let Some((fast, text)) = settings
+            .fast
+            .as_ref()
+            .filter(|_| run.depth() == 0)
+            .and_then(|fast| Some((fast, to_be_named(run.state())?)))
+        else {
             return next.call(run, ask).await;
         };
         let window = fast.context_window.unwrap_or(ModelConfig::DEFAULT_WINDOW);

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use brocket_protocol::files::Conversion;
 use brocket_protocol::id::SnapshotId;
 use brocket_protocol::message::Message;
 use brocket_protocol::sandbox::{ChangeKind, FileChange, OUTPUTS, UPLOADS};
@@ -19,12 +20,18 @@ impl State {
                 self.credit_turn(before);
             }
         }
-        for FileChange { path, kind, size } in changes {
+        for FileChange { path, kind, size, conversion } in changes {
             let exists = *kind != ChangeKind::Removed;
             if let Some(name) = path.strip_prefix(UPLOADS).and_then(|rest| rest.strip_prefix('/')) {
                 let files = &mut self.rest.uploaded_files;
                 files.retain(|file| file.path != *path);
-                files.extend(exists.then(|| UploadedFile { filename: name.into(), size: *size, path: path.clone() }));
+                files.extend(exists.then(|| UploadedFile {
+                    filename: name.into(),
+                    size: *size,
+                    path: path.clone(),
+                    markdown_virtual_path: conversion.as_ref().and_then(Conversion::twin),
+                    conversion_error: conversion.as_ref().and_then(Conversion::failure),
+                }));
                 self.touch("uploaded_files");
             } else if path.starts_with(OUTPUTS) {
                 self.list_artifact(path, exists);

@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use brocket_protocol::id::{RunId, ThreadId};
 use brocket_protocol::journal::{Entry, Meter};
 use brocket_protocol::message::{AiMessage, Usage};
+use brocket_protocol::task::TaskSpending;
 use brocket_protocol::time::Timestamp;
-use brocket_protocol::usage::{CallerUsage, ContextUsage, Cost, ModelUsage, ThreadUsage};
+use brocket_protocol::usage::{CallerUsage, ContextUsage, Cost, ModelUsage, ThreadUsage, TokenUsage};
 
 use super::State;
 
@@ -20,6 +21,9 @@ pub(crate) struct Spending {
     /// The latest request whose tokens a provider counted.
     pub reading: Option<Reading>,
     pub(super) aside_tokens: u64,
+    subagent_tokens: u64,
+    /// With those of sub-agents.
+    model_calls: u32,
     /// Each with the run that was counted last.
     runs: (u32, Option<RunId>),
     by_model: BTreeMap<String, (ModelUsage, Option<RunId>)>,
@@ -70,6 +74,7 @@ impl State {
         let (usage, estimated) = (reply.usage_metadata.unwrap_or_default(), is_estimated(reply));
         self.charge(run, model, &usage, estimated, meter.cost.as_ref());
         self.spending.turn.model_calls += 1;
+        self.spending.model_calls += 1;
         let small = |tokens: u64| u32::try_from(tokens).unwrap_or(u32::MAX);
         let reported = small(usage.input_tokens);
         // Some servers report only the tokens that they did not have cached, or a constant, or a sum.
@@ -91,24 +96,45 @@ impl State {
         estimated: bool,
         cost: Option<&Cost>,
     ) -> u64 {
-        let [input, output, cached] = [usage.input_tokens, usage.output_tokens, usage.input_token_details.cache_read]
-            .map(|tokens| tokens.min(MOST_TOKENS_A_CALL));
-        let (total, spending) = (self.rest.token_usage.get_or_insert_default(), &mut self.spending);
-        total.input_tokens += input;
-        total.output_tokens += output;
-        total.cache_read_tokens += cached;
-        total.estimated |= estimated;
-        if let Some(Cost { amount, currency }) = cost {
-            *total.cost.entry(currency.clone()).or_default() += amount;
-            spending.turn.cost += amount;
-        }
-        spending.turn.tokens += input + output;
+        let [input_tokens, output_tokens, cache_read_tokens] =
+            [usage.input_tokens, usage.output_tokens, usage.input_token_details.cache_read]
+                .map(|tokens| tokens.min(MOST_TOKENS_A_CALL));
+        let cost = cost.into_iter().map(|cost| (cost.currency.clone(), cost.amount)).collect();
+        self.count(run, model, &TokenUsage { input_tokens, output_tokens, cache_read_tokens, cost, estimated })
+    }
+
+    fn count(&mut self, run: Option<RunId>, model: &str, usage: &TokenUsage) -> u64 {
+        let (tokens, spending) = (usage.input_tokens + usage.output_tokens, &mut self.spending);
+        self.rest.token_usage.get_or_insert_default().add(usage);
+        spending.turn.cost += usage.cost.values().sum::<f64>();
+        spending.turn.tokens += tokens;
         spending.runs.0 += u32::from(std::mem::replace(&mut spending.runs.1, run) != run);
         let (of_model, last_run) = spending.by_model.entry(model.to_owned()).or_default();
-        of_model.tokens += input + output;
+        of_model.tokens += tokens;
         of_model.runs += u32::from(std::mem::replace(last_run, run) != run);
         self.touch("token_usage");
-        input + output
+        tokens
+    }
+
+    /// What a sub-agent has used since it had the state `earlier`.
+    pub(crate) fn spent_since(&self, earlier: &Self) -> Option<TaskSpending> {
+        let (mut usage, then) = (self.rest.token_usage.clone()?, earlier.rest.token_usage.clone().unwrap_or_default());
+        usage.input_tokens = usage.input_tokens.saturating_sub(then.input_tokens);
+        usage.output_tokens = usage.output_tokens.saturating_sub(then.output_tokens);
+        usage.cache_read_tokens = usage.cache_read_tokens.saturating_sub(then.cache_read_tokens);
+        usage.cost.iter_mut().for_each(|(currency, amount)| *amount -= then.cost.get(currency).unwrap_or(&0.0));
+        let model_calls = self.spending.model_calls.saturating_sub(earlier.spending.model_calls);
+        Some(TaskSpending { model: self.model()?.to_owned(), usage, model_calls })
+    }
+
+    pub(super) fn charge_for_task(
+        &mut self,
+        run: Option<RunId>,
+        TaskSpending { model, usage, model_calls }: &TaskSpending,
+    ) {
+        self.spending.subagent_tokens += self.count(run, model, usage);
+        self.spending.turn.model_calls += model_calls;
+        self.spending.model_calls += model_calls;
     }
 
     pub(super) fn show_context(&mut self, tokens: u32, window: u32) {
@@ -118,7 +144,8 @@ impl State {
 
     pub fn usage(&self, thread_id: ThreadId) -> ThreadUsage {
         let (total, spending) = (self.rest.token_usage.clone().unwrap_or_default(), &self.spending);
-        let (total_tokens, middleware) = (total.input_tokens + total.output_tokens, spending.aside_tokens);
+        let (total_tokens, middleware, subagent) =
+            (total.input_tokens + total.output_tokens, spending.aside_tokens, spending.subagent_tokens);
         ThreadUsage {
             thread_id,
             total_tokens,
@@ -129,7 +156,7 @@ impl State {
             cost: total.cost,
             estimated: total.estimated,
             by_model: spending.by_model.iter().map(|(model, (usage, _))| (model.clone(), *usage)).collect(),
-            by_caller: CallerUsage { lead_agent: total_tokens - middleware, subagent: 0, middleware },
+            by_caller: CallerUsage { lead_agent: total_tokens - middleware - subagent, subagent, middleware },
             context_usage: self.rest.context_usage,
         }
     }

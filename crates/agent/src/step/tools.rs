@@ -1,4 +1,4 @@
-//! A tool step: every call of the latest reply gets a result.
+//! A tool step: every call of the latest reply gets a result, unless delegated work waits for a person.
 
 use std::sync::Arc;
 
@@ -10,7 +10,7 @@ use uuid::Uuid;
 use crate::host::Halt;
 use crate::middleware::NextTool;
 use crate::tools::{self, Answer, Call, Reach};
-use crate::{Progress, Run};
+use crate::{Progress, Run, team};
 
 const MOST_AT_ONCE: usize = 8;
 
@@ -21,9 +21,17 @@ pub(crate) async fn run_tools(run: &mut Run) -> Result<(), Halt> {
     for call in invalid {
         answer(run, &call.id, &call.name, Answer::error(call.error));
     }
-    // Neighbours that only read run side by side; any other call runs alone, in the order asked.
+    // Neighbours that only read run side by side, and so do those that delegate. Any other call runs alone.
     let only_reads = |call: &ToolCall| tools::reach(call).is_some_and(|reach| reach != Reach::Writes);
-    for group in calls.chunk_by(|one, next| only_reads(one) && only_reads(next)) {
+    let delegates = |call: &ToolCall| team::specs::kind_of(&call.name).is_some();
+    for group in calls.chunk_by(|one, next| only_reads(one) && only_reads(next) || delegates(one) && delegates(next)) {
+        if delegates(&group[0]) {
+            Box::pin(team::run_calls(run, group)).await?;
+            if !run.state().round.graphs.is_empty() {
+                break;
+            }
+            continue;
+        }
         for group in group.chunks(MOST_AT_ONCE) {
             run_group(run, group).await?;
         }

@@ -1,6 +1,3 @@
-use base64::prelude::{BASE64_STANDARD, Engine};
-use brocket_protocol::journal::Event;
-use brocket_protocol::message::Content;
 use brocket_protocol::sandbox::WORKSPACE;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -53,14 +50,9 @@ impl Tool for ViewImage {
             Ok(picture) => picture,
             Err(cause) => return Ok(Answer::error(format!("{path} cannot be viewed. {cause}"))),
         };
-        let url = format!("data:{};base64,{}", picture.media_type, BASE64_STANDARD.encode(&picture.bytes));
-        let content = Content::Blocks(vec![
-            json!({"type": "text", "text": format!("<image>{}</image>", Value::from(&*path))}),
-            json!({"type": "image_url", "image_url": {"url": url}, "pixels": u64::from(picture.size.0) * u64::from(picture.size.1)}),
-        ]);
         let text = format!("{path} has {} by {} pixels. It follows.", picture.size.0, picture.size.1);
         Ok(Answer {
-            events: vec![Event::Picture(content.into())],
+            events: vec![picture.event(&path)],
             artifact: Some(json!({"path": path})),
             ..Answer::success(text)
         })

@@ -1,7 +1,7 @@
 //! The gateway's tables: accounts, the models added on the page, and the server's settings.
 
-mod agents;
 mod accounts;
+mod agents;
 mod mcp;
 mod models;
 mod settings;

@@ -2,6 +2,7 @@
 //!
 //! A write that touches a thread and its runs locks the thread's row first, so no two can deadlock.
 
+mod children;
 mod entries;
 mod events;
 mod inbox;

@@ -5,7 +5,7 @@
 use std::time::Duration;
 
 use brocket_protocol::id::{EntryId, RunId, ThreadId, UserId};
-use brocket_protocol::journal::Entry;
+use brocket_protocol::journal::{Entry, Event};
 use brocket_protocol::run::{CancelAction, CreateRun, RunError, RunStatus};
 use brocket_protocol::thread::ThreadStatus;
 use brocket_protocol::time::Timestamp;
@@ -174,7 +174,8 @@ impl Store {
              RETURNING cancel, (SELECT MAX(position) FROM inbox WHERE inbox.thread_id = runs.thread_id) AS inbox_end"
         );
         let run = run.bind(lease.run).bind(lease.epoch).bind(&worker.name).bind(append.base).bind(last);
-        let run = run.bind(append.entries.iter().any(|entry| entry.checkpoint)).bind(worker.lease);
+        let is_headway = |entry: &Entry| entry.checkpoint || matches!(entry.event, Event::TaskStopped(_));
+        let run = run.bind(append.entries.iter().any(is_headway)).bind(worker.lease);
         let run = run.bind(ending.map(|end| Name(end.run))).bind(error.map(Json)).bind(now);
 
         let mut write = Write::new().must(thread.bind(now).bind(status).bind(error.map(Json))).must(run);

@@ -10,7 +10,7 @@ use brocket_protocol::thread::{SortOrder, ThreadOrder, ThreadStatus};
 use brocket_protocol::time::Timestamp;
 use serde_json::Value;
 
-use super::{Result, Store, entries};
+use super::{Result, Store, children, entries};
 use crate::StoreError;
 use crate::db::{Json, Name, Row, Statement, Write, sql};
 
@@ -43,6 +43,8 @@ pub struct ThreadRow {
     pub title: Option<String>,
     pub status: ThreadStatus,
     pub error: Option<RunError>,
+    /// Left out of searches.
+    pub hidden: bool,
     pub head: Option<EntryId>,
     /// Never falls, so a position names one entry for good.
     pub last_position: u32,
@@ -63,6 +65,7 @@ impl ThreadRow {
             title: row.maybe("title")?,
             status: row.get::<Name<_>>("shown_status")?.0,
             error: row.maybe("error")?.map(|Json(error)| error),
+            hidden: row.get("hidden")?,
             head: row.maybe("head")?,
             last_position: row.get("last_position")?,
             created_at: row.get("created_at")?,
@@ -124,7 +127,7 @@ impl Store {
         let insert = insert.bind(head.map_or(0, EntryId::position)).bind(thread.hidden).bind(thread.ttl);
         let mut write = Write::new().must(insert.bind(Timestamp::now()));
         if let Some((source, end)) = &seed.path {
-            write = write.must(entries::copy_path(source, *end, &thread.id));
+            write = write.must(entries::copy_path(source, *end, &thread.id)).then(children::share(source, &thread.id));
         }
         let written = self.0.write(entries::insert(write, thread.owner, &thread.id, &seed.entries)).await?;
         ThreadRow::read(&written[0][0])

@@ -8,6 +8,7 @@ use axum::http::StatusCode;
 use axum::routing::{get, post};
 use brocket_protocol::conversation::{Compact, Compacted, Suggest, Suggestions};
 use brocket_protocol::id::{ThreadId, UserId};
+use brocket_protocol::program::{CallProgram, ProgramOutcome};
 use brocket_protocol::thread::{Branch, CreateBranch};
 use brocket_protocol::usage::ThreadUsage;
 use brocket_service::{Json, Path};
@@ -25,6 +26,7 @@ pub(super) fn routes() -> Router<Arc<App>> {
         .route("/internal/runtime/users/{user_id}/threads/{thread_id}/compact", post(compact))
         .route("/internal/runtime/users/{user_id}/threads/{thread_id}/suggestions", post(suggest))
         .route("/internal/runtime/users/{user_id}/threads/{thread_id}/token-usage", get(usage))
+        .route("/internal/runtime/users/{user_id}/programs/{name}/calls", post(call_program))
 }
 
 async fn check_owner(State(app): Shared, Path((user, id)): ThreadPath) -> Result<StatusCode> {
@@ -61,4 +63,14 @@ async fn suggest(
 
 async fn usage(State(app): Shared, Path((user, id)): ThreadPath) -> Result<Json<ThreadUsage>> {
     Ok(Json(app.states.of(&threads::find(&app, user, &id).await?).await?.usage(id)))
+}
+
+async fn call_program(
+    State(app): Shared,
+    Path((user, name)): Path<(UserId, String)>,
+    Json(call): Json<CallProgram>,
+) -> Result<Json<ProgramOutcome>> {
+    // The program goes on if the caller hangs up, so its writes and its files must too.
+    let called = brocket_service::request_id::spawn(crate::programs::call_alone(app, user, name, call)).await;
+    called.unwrap_or_else(|cause| std::panic::resume_unwind(cause.into_panic())).map(Json)
 }

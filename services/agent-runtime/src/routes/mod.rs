@@ -23,7 +23,15 @@ type Routes = OpenApiRouter<Arc<App>>;
 type Shared = axum::extract::State<Arc<App>>;
 
 fn public() -> Routes {
-    let resources = [threads::routes, state::routes, runs::routes, streams::routes, assistants::routes, items::routes, shared_state::routes];
+    let resources = [
+        threads::routes,
+        state::routes,
+        runs::routes,
+        streams::routes,
+        assistants::routes,
+        items::routes,
+        shared_state::routes,
+    ];
     Routes::new().nest("/api/langgraph", resources.into_iter().fold(Routes::new(), |all, routes| all.merge(routes())))
 }
 

@@ -60,7 +60,7 @@ impl Listener {
         let renderer = Renderer::new(run.id, run.thread.clone(), modes);
         // The event that was seen last may have more frames, and a cumulative one needs all before it.
         let cursor = if renderer.wants(StreamMode::Messages) { 0 } else { (seen.number - 1).max(0) };
-        let frames = Frames { seen, number: 0, bytes: Vec::new() };
+        let frames = Frames { seen, number: 0, namespace: String::new(), bytes: Vec::new() };
         Ok(Self { app, renderer, frames, cursor, live: None, watcher, state: None })
     }
 
@@ -155,21 +155,40 @@ impl Listener {
 
     async fn render(&mut self, number: i64, mut progress: Progress) -> Result<()> {
         (self.cursor, self.frames.number) = (number, number);
-        if let Progress::State { entry, state } = &mut progress {
-            if !self.renderer.wants_states() || number < self.frames.seen.number {
-                return Ok(());
-            }
-            while state.is_none() {
-                match self.app.states.at_entry(&self.renderer.thread, *entry, self.state.as_deref()).await {
-                    Ok(None) => return Ok(()),
-                    Ok(found) => *state = found,
-                    Err(Error::Store(StoreError::Unavailable(_))) => self.watcher.changed().await,
-                    Err(error) => return Err(error),
-                }
-            }
-            self.state.clone_from(state);
+        if progress.is_state() && (!self.renderer.wants_states() || number < self.frames.seen.number) {
+            return Ok(());
         }
+        self.fill(&mut progress).await?;
         self.renderer.render(&progress, &mut self.frames);
+        Ok(())
+    }
+
+    /// The next events as they were logged, each with its state. `None` after the last.
+    pub(crate) async fn progress(&mut self) -> Result<Option<Vec<Progress>>> {
+        let Next::Events(first, mut events) = self.next().await? else { return Ok(None) };
+        self.cursor = first + events.len() as i64 - 1;
+        for progress in &mut events {
+            self.fill(progress).await?;
+        }
+        Ok(Some(events))
+    }
+
+    /// Gives an event that was stored its state back, unless that has been rolled back.
+    async fn fill(&mut self, mut progress: &mut Progress) -> Result<()> {
+        let mut owner = &self.renderer.thread;
+        while let Progress::Child { thread, progress: inner, .. } = progress {
+            (owner, progress) = (thread, inner);
+        }
+        let Progress::State { entry, state } = progress else { return Ok(()) };
+        while state.is_none() {
+            match self.app.states.at_entry(owner, *entry, self.state.as_deref()).await {
+                Ok(None) => return Ok(()),
+                Ok(found) => *state = found,
+                Err(Error::Store(StoreError::Unavailable(_))) => self.watcher.changed().await,
+                Err(error) => return Err(error),
+            }
+        }
+        self.state.clone_from(state);
         Ok(())
     }
 

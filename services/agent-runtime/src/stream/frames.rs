@@ -69,6 +69,8 @@ impl FromStr for EventId {
 pub(super) struct Frames {
     pub seen: EventId,
     pub number: i64,
+    /// Follows an event's name while the event is a sub-agent's.
+    pub namespace: String,
     pub bytes: Vec<u8>,
 }
 
@@ -76,7 +78,7 @@ impl Frames {
     pub(super) fn add(&mut self, slot: Slot, event: &str, data: &impl Serialize) {
         let id = EventId { number: self.number, slot: slot as u64 };
         if id > self.seen || matches!(slot, Slot::End) {
-            write!(self.bytes, "event: {event}\ndata: ").ok();
+            write!(self.bytes, "event: {event}{}\ndata: ", self.namespace).ok();
             serde_json::to_writer(&mut self.bytes, data).expect("wire types have string keys only");
             write!(self.bytes, "\nid: {id}\n\n").ok();
         }

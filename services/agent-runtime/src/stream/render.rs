@@ -1,5 +1,6 @@
 //! Turns a run's log into the events of the stream modes that a listener asked for.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use brocket_agent::{Progress, State, StepKind};
@@ -19,11 +20,14 @@ pub(super) struct Renderer {
     pub modes: Vec<StreamMode>,
     /// The reply so far, for the cumulative mode, with each call's index and the text of its arguments.
     partial: Option<(AiMessage, Vec<(u32, String)>)>,
+    children: HashMap<ThreadId, Renderer>,
+    /// In a sub-agent's, the tasks down to it.
+    namespace: String,
 }
 
 impl Renderer {
     pub(super) fn new(run: RunId, thread: ThreadId, modes: Vec<StreamMode>) -> Self {
-        Self { run, thread, modes, partial: None }
+        Self { run, thread, modes, partial: None, children: HashMap::new(), namespace: String::new() }
     }
 
     pub(super) fn wants(&self, mode: StreamMode) -> bool {
@@ -61,13 +65,27 @@ impl Renderer {
                 }
                 self.event("on_custom_event", &"custom", || json!(custom), out);
             }
+            Progress::Child { task, thread, progress } => {
+                let child = self.children.entry(thread.clone()).or_insert_with(|| Self {
+                    // An event's name is one line, and a bar parts its levels.
+                    namespace: format!(
+                        "{}|tools:{}",
+                        self.namespace,
+                        task.replace(|c: char| c == '|' || c.is_control(), "_")
+                    ),
+                    ..Self::new(self.run, thread.clone(), self.modes.clone())
+                });
+                let own = std::mem::replace(&mut out.namespace, child.namespace.clone());
+                child.render(progress, out);
+                out.namespace = own;
+            }
             Progress::State { state, .. } => state.iter().for_each(|state| self.state(state, out)),
         }
     }
 
     fn place(&self, node: Node, step: i64) -> Value {
         json!({
-            "langgraph_node": node, "langgraph_step": step, "langgraph_checkpoint_ns": "",
+            "langgraph_node": node, "langgraph_step": step, "langgraph_checkpoint_ns": self.namespace.trim_start_matches('|'),
             "run_id": self.run, "thread_id": self.thread,
         })
     }

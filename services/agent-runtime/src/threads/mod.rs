@@ -109,12 +109,17 @@ pub(crate) async fn update_state(app: &App, thread: &ThreadRow, update: &UpdateS
     Ok(checkpoint)
 }
 
-/// Stops the thread's runs, then removes its files, then the thread: a crash leaves no file without an owner.
+/// Stops the thread's runs, then removes its sub-agents' threads and its files, then the thread: a crash leaves no file without an owner.
 pub(crate) async fn delete(app: &App, thread: &ThreadRow) -> Result<()> {
     let attempts = async {
         loop {
-            for run in runs::cancel(app, &thread.id, None, CancelAction::Interrupt).await? {
-                runs::ended(app, run).await?;
+            stop_runs(app, &thread.id).await?;
+            for child in app.store.own_child_threads(&thread.id).await? {
+                stop_runs(app, &child).await?;
+                match app.store.delete_thread(&child).await {
+                    Ok(()) | Err(StoreError::Unmet(0)) => app.states.forget(&child),
+                    Err(other) => return Err(other.into()),
+                }
             }
             app.sandboxes.call::<(), IgnoredAny>(Method::DELETE, &files_route(&thread.id, ""), None).await?;
             match app.store.delete_thread(&thread.id).await {
@@ -127,6 +132,13 @@ pub(crate) async fn delete(app: &App, thread: &ThreadRow) -> Result<()> {
     let deleted = tokio::time::timeout(STOP_LIMIT, attempts).await.unwrap_or(Err(Error::Busy));
     app.states.forget(&thread.id);
     deleted
+}
+
+async fn stop_runs(app: &App, thread: &ThreadId) -> Result<()> {
+    for run in runs::cancel(app, thread, None, CancelAction::Interrupt).await? {
+        runs::ended(app, run).await?;
+    }
+    Ok(())
 }
 
 fn write(draft: &mut Draft, update: &UpdateState, rewind: bool) -> Result<EntryId> {

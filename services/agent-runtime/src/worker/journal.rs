@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use async_trait::async_trait;
 use brocket_agent::Progress;
 use brocket_agent::host::{Commit, Committed, Halt, Journal, Outcome};
-use brocket_protocol::id::EntryId;
+use brocket_protocol::id::{EntryId, ThreadId};
 use brocket_protocol::journal::Update;
 use brocket_protocol::run::{RunError, RunStatus};
 use brocket_protocol::thread::ThreadStatus;
@@ -28,6 +28,8 @@ pub(super) struct Writer {
     pub hold: Arc<Hold>,
     /// The thread's head when the run was claimed.
     pub base: Option<EntryId>,
+    /// The thread whose sandbox and files the run works with. A sub-agent has the lead's.
+    pub files: ThreadId,
 }
 
 impl Writer {

@@ -1,10 +1,8 @@
 //! Waiting out the restart of the database or of another service.
 
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use axum::http::{Method, StatusCode};
-use brocket_agent::State;
 use brocket_agent::host::{DISK_FULL, Halt};
 use brocket_protocol::run::RunError;
 use brocket_service::{ApiError, CallError, Client};
@@ -35,15 +33,15 @@ where
     }
 }
 
-/// Like [`with_database`], for a state.
-pub(super) async fn load<F>(mut state: impl FnMut() -> F) -> Result<Arc<State>, Halt>
+/// Like [`with_database`], for what clients can ask for too.
+pub(super) async fn patiently<T, F>(mut attempt: impl FnMut() -> F) -> Result<T, Halt>
 where
-    F: Future<Output = Result<Arc<State>, Error>>,
+    F: Future<Output = Result<T, Error>>,
 {
     let loaded = with_database(|| {
-        let state = state();
+        let attempt = attempt();
         async {
-            match state.await {
+            match attempt.await {
                 Err(Error::Store(cause)) => Err(cause),
                 other => Ok(other),
             }

@@ -9,7 +9,7 @@ use brocket_protocol::journal::{Entry, Event};
 use brocket_protocol::run::CancelAction;
 
 use super::journal::Writer;
-use super::patience::{load, with_database};
+use super::patience::{patiently, with_database};
 use super::sandbox::Remote;
 use crate::threads;
 
@@ -22,7 +22,7 @@ pub(super) async fn if_asked(writer: &Writer) -> Result<(), Halt> {
     };
     let Some(claim) = with_database(|| app.store.open_claim(&run)).await? else { return Ok(()) };
     let base = if run.head.is_some() { run.base } else { claim.head };
-    let state = load(|| app.states.at_head(&run.thread, base)).await?;
+    let state = patiently(|| app.states.at_head(&run.thread, base)).await?;
     let written = match run.head {
         Some(head) => {
             with_database(|| app.store.path(&run.thread, head, base.map_or(0, |id| id.position()) + 1)).await?

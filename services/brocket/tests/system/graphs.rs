@@ -1,0 +1,166 @@
+//! `run_tasks`: the order of a graph, its failures, and crashes in the middle of one.
+
+use brocket_testkit::{Gate, Stack, Step, ask};
+use serde_json::{Value, json};
+
+use crate::client::with;
+use crate::errand::contents;
+use crate::programs::upload;
+use crate::subagents::{custom, decide, lead, request_of, statuses};
+use crate::{both_shapes, setup};
+
+pub fn node(stack: &Stack, id: &str, after: &[&str], steps: impl IntoIterator<Item = Step>) -> Value {
+    json!({"id": id, "subagent_type": "general-purpose", "prompt": stack.model.script(steps), "depends_on": after})
+}
+
+pub fn graph(stack: &Stack, tasks: &[Value]) -> Value {
+    lead(stack, [Step::tool("run_tasks", json!({"tasks": tasks}))], json!({}))
+}
+
+fn outcomes(values: &Value) -> Value {
+    serde_json::from_str::<Value>(contents(values, "tool").last().unwrap()).unwrap()["tasks"].take()
+}
+
+#[tokio::test]
+async fn a_task_starts_when_its_own_dependencies_end_and_sees_their_results() {
+    let (stack, slow, next) = (setup().start().await, Gate::new(), Gate::new());
+    let (api, thread) = (stack.api(), stack.api().thread().await);
+    let tasks = [
+        node(&stack, "last", &["slow", "next"], [Step::say("All in")]),
+        node(&stack, "slow", &[], [Step::new().wait(&slow).text("Slow result")]),
+        node(&stack, "quick", &[], [Step::say("Quick result")]),
+        node(&stack, "next", &["quick"], [Step::new().wait(&next).text("Next result")]),
+    ];
+    let mut events = api.stream(&thread, graph(&stack, &tasks)).await;
+    // A scheduler that works in waves would wait for `slow` here.
+    tokio::join!(slow.reached(), next.reached());
+    assert_eq!(statuses(&api.values(&thread).await), ["waiting", "running", "completed", "running"]);
+    next.open();
+    events.until(|event| event.data["type"] == "task_completed" && event.data["task_id"] == "next").await;
+    assert_eq!(statuses(&api.values(&thread).await)[0], "waiting");
+    slow.open();
+    let events = events.all().await;
+
+    let started: Vec<_> = custom(&events, "task_started").into_iter().map(|event| &event["task_id"]).collect();
+    assert_eq!(started, ["slow", "quick", "next", "last"]);
+    let seen = request_of(&stack, &tasks[0]["prompt"])["messages"].to_string();
+    assert!(seen.contains("Slow result") && seen.contains("Next result") && !seen.contains("Quick result"), "{seen}");
+    assert_eq!(
+        outcomes(&api.values(&thread).await)[0],
+        json!({"id": "last", "status": "completed", "result": "All in"})
+    );
+}
+
+#[tokio::test]
+async fn a_graph_that_cannot_be_run_is_refused_before_anything_starts() {
+    let stack = setup().start().await;
+    let (api, thread) = (stack.api(), stack.api().thread().await);
+    let node = |id, after: &[&str]| node(&stack, id, after, []);
+    let faults = [
+        (vec![node("ping", &["pong"]), node("pong", &["ping"])], "pong"),
+        (vec![node("a", &["ghost"])], "ghost"),
+        (vec![node("twin", &[]), node("twin", &[])], "twin"),
+        (vec![with(node("a", &[]), json!({"subagent_type": "wizard"}))], "no agent \"wizard\""),
+        (vec![with(node("a", &[]), json!({"output_schema": {"type": "text"}}))], "output_schema"),
+        (vec![node("many", &[]); 100], "from 1 to 100"),
+    ];
+    let count = faults.len();
+    for (mut tasks, named) in faults {
+        tasks.push(node("fine", &[]));
+        let values = api.wait(&thread, graph(&stack, &tasks)).await;
+        let said = contents(&values, "tool").pop().unwrap();
+        assert!(said.contains(named) && values["tasks"].is_null(), "{said}");
+    }
+    assert_eq!(stack.model.requests().len(), 2 * count);
+}
+
+#[tokio::test]
+async fn a_failure_skips_only_its_dependents_and_a_broken_output_is_repaired_a_few_times() {
+    let stack = setup().start().await;
+    let (api, thread) = (stack.api(), stack.api().thread().await);
+    let schema =
+        json!({"output_schema": {"type": "object", "required": ["n"], "properties": {"n": {"type": "integer"}}}});
+    let tasks = [
+        node(&stack, "broken", &[], [Step::refuse(400, json!({"error": {"message": "No such luck"}}))]),
+        node(&stack, "child", &["broken"], []),
+        node(&stack, "grandchild", &["child", "mended"], []),
+        with(
+            node(&stack, "mended", &[], [Step::say("{\"n\": \"7\"}"), Step::say("Here:\n```json\n{\"n\": 7}\n```")]),
+            schema.clone(),
+        ),
+        with(node(&stack, "stubborn", &[], []), schema),
+    ];
+    let values = api.wait(&thread, graph(&stack, &tasks)).await;
+
+    let outcomes = outcomes(&values);
+    assert_eq!(statuses(&values), ["failed", "skipped", "skipped", "completed", "failed"]);
+    assert_eq!(outcomes[3], json!({"id": "mended", "status": "completed", "result": {"n": 7}}));
+    for (place, cause) in [(0, "No such luck"), (1, "broken"), (4, "not JSON")] {
+        assert!(outcomes[place]["error"].as_str().unwrap().contains(cause), "{outcomes}");
+    }
+    let [mended, stubborn] = [3, 4].map(|place| values["tasks"][place]["thread_id"].as_str().unwrap());
+    assert!(contents(&api.values(mended).await, "human")[1].contains("`n`: \"7\" is not of type \"integer\""));
+    assert_eq!(contents(&api.values(stubborn).await, "ai").len(), 3);
+}
+
+#[tokio::test]
+async fn after_a_kill_in_the_middle_of_a_graph_no_finished_task_runs_again() {
+    for setup in both_shapes() {
+        let (stack, gate) = (setup.config("runtime: {lease_seconds: 1}").start().await, Gate::new());
+        let (api, thread) = (stack.api(), stack.api().thread().await);
+        let mark = |id: &str| Step::bash(format!("echo {id} >> ../outputs/ledger"));
+        let tasks = [
+            node(&stack, "a", &[], [mark("a"), Step::say("A")]),
+            node(&stack, "b", &["a"], [mark("b"), Step::new().wait(&gate).text("B")]),
+            node(&stack, "c", &["b"], [mark("c"), Step::say("C")]),
+        ];
+        let run = api.begin(&thread, graph(&stack, &tasks)).await;
+        gate.reached().await;
+        stack.processes().iter().for_each(|process| process.kill());
+        gate.open();
+        stack.start().await;
+        let events = api.follow(&run, Vec::new()).await;
+
+        assert_eq!(api.text(&thread, "outputs/ledger").await, "a\nb\nc\n");
+        for kind in ["task_started", "task_completed"] {
+            assert_eq!(
+                custom(&events, kind).into_iter().map(|event| &event["task_id"]).collect::<Vec<_>>(),
+                ["a", "b", "c"]
+            );
+        }
+        // Two each, the lead too, and the one that the kill cut off.
+        assert_eq!(stack.model.requests().len(), 9);
+    }
+}
+
+#[tokio::test]
+async fn a_program_is_a_tool_and_a_task_under_the_same_policy() {
+    let stack = setup().start().await;
+    let (api, thread) = (stack.api(), stack.api().thread().await);
+    let manifest = "name: echo\nversion: 1\ndescription: Repeats.\nruntime: python\nentry: main.py\n\
+                    input_schema: {type: object, required: [word], properties: {word: {type: string}}}";
+    let program = "import json\nasked = json.loads(input())\n\
+                   print(json.dumps({'result': [asked['params']['word'], asked['context'].get('results') or {}]}))";
+    upload(&api, &[("agent.yaml", manifest), ("main.py", program)]).await;
+
+    let calls = Step::tool("agent_echo", json!({"word": "hi"})).call("agent_echo", json!({"word": 7}));
+    let values = api.wait(&thread, ask(&stack.model.script([calls]))).await;
+    let mut results = contents(&values, "tool");
+    results.sort_unstable();
+    assert!(results[0].contains("`word`") && results[1] == r#"["hi",{}]"#, "{results:?}");
+    let offered = stack.model.requests()[0]["tools"].to_string();
+    assert!(offered.contains("agent_echo") && !offered.contains("agent_text-stats") && !offered.contains("run_tasks"));
+
+    let echo = json!({"id": "echo", "subagent_type": "echo", "prompt": r#"{"word": "got"}"#, "depends_on": ["first"]});
+    let under = |verdict: &str| {
+        let mut body = graph(&stack, &[node(&stack, "first", &[], [Step::say("One")]), echo.clone()]);
+        body["context"]["tool_policy"] = json!({"tools": {"agent_echo": verdict}});
+        body
+    };
+    let denied = outcomes(&api.wait(&thread, under("deny")).await);
+    assert_eq!(denied[1]["error"], "The tool policy does not allow agent_echo.");
+    let paused = api.wait(&thread, under("ask")).await;
+    assert_eq!(paused["__interrupt__"][0]["value"]["action_requests"][0]["task_id"], "echo");
+    let approved = outcomes(&api.wait(&thread, decide(json!([{"type": "approve"}]))).await);
+    assert_eq!(approved[1]["result"], json!(["got", {"first": "One"}]));
+}
