@@ -11,6 +11,7 @@ use crate::quirks::Quirks;
 const MAX_EXPANSIONS: usize = 256;
 const MAX_DEPTH: usize = 24;
 const CHOICES: [&str; 3] = ["allOf", "anyOf", "oneOf"];
+const TYPES: [&str; 7] = ["object", "array", "string", "number", "integer", "boolean", "null"];
 const OPENAPI: &[&str] = &[
     "type",
     "nullable",
@@ -57,14 +58,13 @@ struct Fitter<'a> {
     expansions: usize,
 }
 
-impl Fitter<'_> {
+impl<'a> Fitter<'a> {
     /// The schema with what its `$ref` names written in.
     fn resolved(&mut self, schema: &Value) -> Object {
         let mut schema = schema.as_object().cloned().unwrap_or_default();
         while let Some(reference) = schema.shift_remove("$ref").filter(|_| self.expansions > 0) {
             self.expansions -= 1;
-            let target = reference.as_str().and_then(|reference| self.root.pointer(reference.strip_prefix('#')?));
-            for (name, value) in target.and_then(Value::as_object).into_iter().flatten() {
+            for (name, value) in self.target(&reference).and_then(Value::as_object).into_iter().flatten() {
                 schema.entry(name).or_insert_with(|| value.clone());
             }
         }
@@ -72,11 +72,13 @@ impl Fitter<'_> {
     }
 
     fn fit(&mut self, mut schema: Object, depth: usize) -> Object {
+        self.mend(&mut schema);
         if self.openapi {
             self.narrow(&mut schema, depth);
         }
         let kind = schema.get("type").unwrap_or(&Value::Null);
         if kind == "array" || kind.as_array().is_some_and(|kinds| kinds.contains(&json!("array"))) {
+            // Gemini refuses an array with no `items`, and takes an empty one.
             schema.entry("items").or_insert_with(|| json!({}));
         }
         for (name, value) in &mut schema {
@@ -100,6 +102,30 @@ impl Fitter<'_> {
         schema
     }
 
+    /// Takes out what older drafts allowed, or what is plainly wrong: providers check a schema against draft 2020-12.
+    fn mend(&self, schema: &mut Object) {
+        if let Some(Value::Array(tuple)) = schema.get_mut("items") {
+            let kinds = if tuple.is_empty() { json!({}) } else { json!({"anyOf": tuple}) };
+            schema.insert("items".into(), kinds);
+        }
+        let is_type = |kind: &Value| TYPES.iter().any(|known| kind == known);
+        schema.retain(|name, value| match name.as_str() {
+            "$schema" => false,
+            "$ref" => self.target(value).is_some(),
+            "type" => is_type(value) || value.as_array().is_some_and(|all| !all.is_empty() && all.iter().all(is_type)),
+            "properties" => value.is_object(),
+            "required" => value.as_array().is_some_and(|all| all.iter().all(Value::is_string)),
+            "enum" | "allOf" | "anyOf" | "oneOf" => value.as_array().is_some_and(|all| !all.is_empty()),
+            "minimum" | "maximum" | "exclusiveMinimum" | "exclusiveMaximum" => value.is_number(),
+            "description" | "title" | "format" | "pattern" => value.is_string(),
+            _ => true,
+        });
+    }
+
+    fn target(&self, reference: &Value) -> Option<&'a Value> {
+        self.root.pointer(reference.as_str()?.strip_prefix('#')?)
+    }
+
     /// Says one level of a schema in OpenAPI's keywords.
     fn narrow(&mut self, schema: &mut Object, depth: usize) {
         if let Some(Value::Array(parts)) = schema.shift_remove("allOf") {
@@ -107,6 +133,16 @@ impl Fitter<'_> {
         }
         if let Some(branches) = schema.shift_remove("oneOf") {
             schema.entry("anyOf").or_insert(branches);
+        }
+        // The usual way to say "this or null".
+        if let Some(Value::Array(branches)) = schema.get("anyOf").cloned()
+            && let [one, other] = &branches[..]
+            && let Some(only) = (other["type"] == "null").then_some(one).or((one["type"] == "null").then_some(other))
+        {
+            schema.shift_remove("anyOf");
+            absorb(schema, self.resolved(only), true);
+            schema.insert("nullable".into(), json!(true));
+            self.mend(schema);
         }
         if let Some(only) = schema.shift_remove("const") {
             schema.insert("enum".into(), json!([only]));
@@ -124,11 +160,17 @@ impl Fitter<'_> {
         schema.retain(|name, value| match name.as_str() {
             "properties" | "required" | "items" | "anyOf" if depth >= MAX_DEPTH => false,
             "enum" | "required" => {
-                value.as_array().is_some_and(|all| !all.is_empty() && all.iter().all(Value::is_string))
+                value.as_array().is_some_and(|all| !all.is_empty() && all.iter().all(|it| it.is_string() && it != ""))
             }
             "format" => value == "date-time",
             name => !value.is_null() && OPENAPI.contains(&name),
         });
+        // Each of these is taken only beside its own type.
+        for (keyword, kind) in [("properties", "object"), ("items", "array"), ("enum", "string")] {
+            if schema.contains_key(keyword) && *schema.entry("type").or_insert_with(|| kind.into()) != kind {
+                schema.shift_remove(keyword);
+            }
+        }
         if depth >= MAX_DEPTH {
             schema.shift_remove("type");
         }

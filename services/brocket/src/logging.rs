@@ -19,7 +19,9 @@ pub fn start(default_filter: &str) -> Result<()> {
 pub fn start_with(default_filter: &str, traces: Option<&Traces>) -> Result<()> {
     let filter = EnvFilter::try_new(variable("BROCKET_LOG").as_deref().unwrap_or(default_filter))
         .context("BROCKET_LOG must be a filter such as `debug` or `info,brocket_service=debug`")?
-        .add_directive(format!("{}=off", trace::TARGET).parse()?);
+        .add_directive(format!("{}=off", trace::TARGET).parse()?)
+        // It logs what MCP servers say, with their secrets unmasked.
+        .add_directive("rmcp=off".parse()?);
     // Reporting a closed or full standard error on standard error would panic.
     let logs = tracing_subscriber::fmt::layer().log_internal_errors(false).with_writer(stderr);
     let logs = match variable("BROCKET_LOG_FORMAT").as_deref() {

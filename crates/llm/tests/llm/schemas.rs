@@ -30,6 +30,11 @@ async fn the_top_of_a_schema_becomes_a_plain_object_and_a_sound_one_is_untouched
     let cases = [
         (sound.clone(), sound),
         (Value::Null, object(json!({}))),
+        (
+            object(json!({"pair": {"items": [text]}, "far": {"$ref": "other.json"}, "lost": {"$ref": "#/$defs/lost"},
+                "old": {"type": "any", "required": true, "exclusiveMinimum": true, "description": null}})),
+            object(json!({"pair": {"items": {"anyOf": [text]}}, "far": {}, "lost": {}, "old": {}})),
+        ),
         (json!({"$schema": "draft", "type": "object"}), object(json!({}))),
         (object(json!({"all": {"type": "array"}})), object(json!({"all": {"type": "array", "items": {}}}))),
         (
@@ -53,6 +58,8 @@ async fn gemini_gets_only_the_keywords_of_openapi() {
             "place": {"$ref": "#/$defs/place", "description": "Where."},
             "format": {"oneOf": [{"const": "a"}, {"type": "integer", "enum": [1, 2], "format": "uint"}]},
             "note": {"type": ["string", "null"]},
+            "maybe": {"anyOf": [{"type": "array"}, {"type": "null"}]},
+            "order": {"type": "string", "enum": ["", "up"]},
         },
         "$defs": {"place": {"allOf": [{"type": "object", "properties": {"x": {"type": "number"}}, "required": ["x"]}]}},
     });
@@ -60,8 +67,10 @@ async fn gemini_gets_only_the_keywords_of_openapi() {
         "type": "object", "required": ["place"],
         "properties": {
             "place": {"description": "Where.", "type": "object", "properties": {"x": {"type": "number"}}, "required": ["x"]},
-            "format": {"anyOf": [{"enum": ["a"]}, {"type": "integer"}]},
+            "format": {"anyOf": [{"type": "string", "enum": ["a"]}, {"type": "integer"}]},
             "note": {"type": "string", "nullable": true},
+            "maybe": {"type": "array", "items": {}, "nullable": true},
+            "order": {"type": "string"},
         },
     });
     assert_eq!(sent(&gemini().await, &given).await, expected);

@@ -35,6 +35,7 @@ mod model_faults;
 mod model_setup;
 mod network;
 mod outages;
+mod programs;
 mod providers;
 mod real_work;
 mod replicas;

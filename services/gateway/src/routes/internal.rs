@@ -18,6 +18,7 @@ pub(super) fn routes() -> Router<App> {
         .route("/internal/run-setup", post(run_setup))
         .route("/internal/search", post(super::search::for_run))
         .route("/internal/authenticate", post(authenticate))
+        .merge(super::mcp::internal_routes())
 }
 
 #[derive(Deserialize)]
