@@ -64,6 +64,10 @@ pub(super) const METRICS: &[Metric] = {
         ),
         manager("brocket_sandbox_spawns_total", Count, "Sandboxes started."),
         manager("brocket_sandbox_kills_total", Counter, "Sandboxes and commands that were ended, by cause."),
-        manager("brocket_egress_requests_total", Counter, "Connections that sandboxes asked for, by verdict."),
+        manager(
+            "brocket_egress_requests_total",
+            Counter,
+            "Connections that sandboxes and fetches asked for, by verdict.",
+        ),
     ]
 };

@@ -99,7 +99,7 @@ async fn a_saved_key_is_sealed_never_shown_and_kept_only_for_the_same_address() 
 #[tokio::test]
 async fn saving_other_settings_goes_on_using_the_environments_key() {
     let (database, web) = (Database::sqlite(), MockWeb::start().await);
-    let start = async |key| {
+    let start = async |key: &str| {
         let env = [("BRAVE_SEARCH_API_KEY", key), ("BROCKET_SEARCH_URL", &web.url("/brave"))];
         let search = declare(json!({}), &env).unwrap().0;
         Served::with(&database, "secret", Settings { search, ..Settings::default() }).await

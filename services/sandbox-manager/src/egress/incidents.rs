@@ -7,7 +7,7 @@ use brocket_protocol::egress::EgressRefusal;
 use brocket_protocol::time::Timestamp;
 
 use super::dial::Trouble;
-use super::rules::Target;
+use super::rules::{Refusal, Target};
 
 const KEPT_REFUSALS: usize = 50;
 const TOLD_AT_ONCE: usize = 5;
@@ -39,11 +39,7 @@ impl Incidents {
         self.untold.push(Untold { sentence, earlier: false });
         self.untold.drain(..self.untold.len().saturating_sub(TOLD_AT_ONCE));
         if let Trouble::Refused(refusal) = trouble {
-            let (target, reason) = (target.to_string(), refusal.to_string());
-            let known = self.refusals.iter().position(|it| it.target == target && it.reason == reason);
-            let count = known.map_or(0, |index| self.refusals.remove(index).count) + 1;
-            self.refusals.insert(0, EgressRefusal { target, reason, count, last_at: Timestamp::now() });
-            self.refusals.truncate(KEPT_REFUSALS);
+            count_refusal(&mut self.refusals, target, refusal);
         }
         if self.minute.0.elapsed() > Duration::from_secs(60) {
             self.minute = (Instant::now(), 0);
@@ -63,4 +59,12 @@ impl Incidents {
         };
         self.untold.drain(..).map(remark).collect()
     }
+}
+
+pub(super) fn count_refusal(refusals: &mut Vec<EgressRefusal>, target: &Target, refusal: &Refusal) {
+    let (target, reason) = (target.to_string(), refusal.to_string());
+    let known = refusals.iter().position(|it| it.target == target && it.reason == reason);
+    let count = known.map_or(0, |index| refusals.remove(index).count) + 1;
+    refusals.insert(0, EgressRefusal { target, reason, count, last_at: Timestamp::now() });
+    refusals.truncate(KEPT_REFUSALS);
 }

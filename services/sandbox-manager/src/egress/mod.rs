@@ -9,6 +9,7 @@ mod proxy;
 mod records;
 pub mod rules;
 mod settings;
+mod visit;
 
 use std::collections::HashMap;
 use std::io;
@@ -28,6 +29,7 @@ use self::incidents::Incidents;
 use self::records::{Records, Running};
 use self::rules::{Rules, Target};
 pub use self::settings::{EgressSettings, Upstream};
+pub(crate) use self::visit::Visit;
 use crate::disk::Disk;
 use crate::sandbox::{self, Link, pool};
 use crate::{Backend, Shared};
@@ -159,7 +161,8 @@ fn attach_locked(
     let run = run.unwrap_or_else(|| records.running(id).filter(|known| known.instance == instance)?.run);
     records.save_running(id, &Running { instance: instance.clone(), run: run.clone() });
     let server = state.saved.clone().unwrap_or_else(|| shared.settings.egress.policy());
-    let rules = Rules { server, thread: records::thread_policy(&shared.disk, id).unwrap_or_default(), run };
+    let thread = records::thread_policy(&shared.disk, id).unwrap_or_default();
+    let rules = Rules { server, thread, run, program: records::program_policy(&shared.disk, id) };
     let incidents = Mutex::new(Incidents::new(records::refusals(&shared.disk, id)));
     let (rules, look_ups) = (watch::Sender::new(Arc::new(rules)), Arc::new(Semaphore::new(dial::LOOK_UPS_EACH)));
     let sandbox = Arc::new(Proxied { id: id.clone(), instance, rules, incidents, look_ups });

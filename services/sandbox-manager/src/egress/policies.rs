@@ -52,3 +52,9 @@ pub(crate) fn set_for_thread(shared: &Shared, id: &ThreadId, policy: EgressPolic
 pub(crate) fn inherit(shared: &Shared, id: &ThreadId, source: &ThreadId) -> io::Result<()> {
     records::thread_policy(&shared.disk, source).map_or(Ok(()), |policy| set_for_thread(shared, id, policy))
 }
+
+/// A program agent's sandbox reaches only hosts that it was granted, and that the calling thread may reach too.
+pub(crate) fn confine(shared: &Shared, id: &ThreadId, caller: &ThreadId, granted: &EgressPolicy) -> io::Result<()> {
+    records::save_program_policy(&shared.disk, id, granted)?;
+    inherit(shared, id, caller)
+}

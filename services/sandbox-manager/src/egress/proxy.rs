@@ -34,8 +34,8 @@ const HOP_BY_HOP: [&str; 7] =
     ["connection", "keep-alive", "proxy-authenticate", "proxy-authorization", "proxy-connection", "te", "upgrade"];
 
 /// The task that carries the latest request. It ends with this, since a host that has stopped reading would keep it.
-type Carrier = Mutex<JoinSet<hyper::Result<()>>>;
-type Outside = Either<TcpStream, TokioIo<hyper::upgrade::Upgraded>>;
+pub(super) type Carrier = Mutex<JoinSet<hyper::Result<()>>>;
+pub(super) type Outside = Either<TcpStream, TokioIo<hyper::upgrade::Upgraded>>;
 
 struct Connection<'a> {
     shared: &'a Shared,
@@ -112,7 +112,7 @@ impl Connection<'_> {
         *self.peer.lock() = Some((target.clone(), line.address));
         admit(&self.sandbox.rules.borrow(), target, line.address)?;
         if request.method() != Method::CONNECT {
-            return forward(&self.carrier, line, target, request).await;
+            return Ok(forward(&self.carrier, line, target, request.map(Body::new)).await?.map(Body::new));
         }
         let outside = match line.through {
             Some(upstream) => dial::in_time(tunnel_through(&self.carrier, line.stream, upstream, target)).await?,
@@ -123,7 +123,7 @@ impl Connection<'_> {
     }
 }
 
-fn admit(rules: &Rules, target: &Target, address: Option<IpAddr>) -> Result<(), Trouble> {
+pub(super) fn admit(rules: &Rules, target: &Target, address: Option<IpAddr>) -> Result<(), Trouble> {
     Ok(address.map_or_else(|| rules.admit_host(target), |address| rules.admit_address(target, address))?)
 }
 
@@ -150,12 +150,12 @@ fn target_of(request: &Request<Incoming>) -> Result<Target, &'static str> {
         .ok_or("The host or the port is not valid.")
 }
 
-async fn forward(
+pub(super) async fn forward(
     carrier: &Carrier,
     line: Line<'_>,
     target: &Target,
-    request: Request<Incoming>,
-) -> Result<Response<Body>, Trouble> {
+    request: Request<Body>,
+) -> Result<Response<Incoming>, Trouble> {
     let (mut head, body) = request.into_parts();
     // Written anew, so that nobody further on can read another host from them than the one that was checked.
     let host = if target.port == 80 { target.host.to_string() } else { target.to_string() };
@@ -165,7 +165,7 @@ async fn forward(
     head.version = Version::HTTP_11;
     remove_hop_by_hop(&mut head.headers);
     head.headers.insert(header::HOST, HeaderValue::try_from(host).map_err(failed)?);
-    let mut response = exchange(carrier, line.stream, line.through, Request::from_parts(head, Body::new(body))).await?;
+    let mut response = exchange(carrier, line.stream, line.through, Request::from_parts(head, body)).await?;
     // An error page of the operator's proxy can quote the request, password and all.
     let from_proxy = response.status() == StatusCode::PROXY_AUTHENTICATION_REQUIRED
         || response.headers().contains_key("x-squid-error");
@@ -173,10 +173,10 @@ async fn forward(
         return Err(declined(response.status()));
     }
     remove_hop_by_hop(response.headers_mut());
-    Ok(response.map(Body::new))
+    Ok(response)
 }
 
-async fn tunnel_through(
+pub(super) async fn tunnel_through(
     carrier: &Carrier,
     stream: TcpStream,
     upstream: &Upstream,
@@ -190,9 +190,9 @@ async fn tunnel_through(
     Ok(Either::Right(TokioIo::new(hyper::upgrade::on(response).await.map_err(failed)?)))
 }
 
-async fn exchange(
+pub(super) async fn exchange(
     carrier: &Carrier,
-    stream: TcpStream,
+    stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
     upstream: Option<&Upstream>,
     mut request: Request<Body>,
 ) -> Result<Response<Incoming>, Trouble> {
@@ -223,7 +223,7 @@ fn declined(status: StatusCode) -> Trouble {
     })
 }
 
-fn failed(error: impl std::error::Error + 'static) -> Trouble {
+pub(super) fn failed(error: impl std::error::Error + 'static) -> Trouble {
     Trouble::Failed(root_cause(&error))
 }
 

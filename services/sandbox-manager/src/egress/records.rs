@@ -20,6 +20,7 @@ use crate::disk::{Disk, part};
 use crate::error::if_found;
 
 const POLICY: &str = "network.json";
+const GRANTED: &str = "granted.json";
 const REFUSALS: &str = "refusals.json";
 
 pub(super) struct Records {
@@ -82,6 +83,14 @@ pub(super) fn thread_policy(disk: &Disk, id: &ThreadId) -> Option<EgressPolicy> 
 
 pub(super) fn save_thread_policy(disk: &Disk, id: &ThreadId, policy: &EgressPolicy) -> io::Result<()> {
     save_policy(disk, &disk.make_thread(id)?, policy)
+}
+
+pub(super) fn program_policy(disk: &Disk, id: &ThreadId) -> Option<EgressPolicy> {
+    read_policy(&disk.threads, &format!("{id}/{GRANTED}"), EgressPolicy { mode: EgressMode::None, hosts: Vec::new() })
+}
+
+pub(super) fn save_program_policy(disk: &Disk, id: &ThreadId, policy: &EgressPolicy) -> io::Result<()> {
+    disk.threads.write(format!("{id}/{GRANTED}"), serde_json::to_vec(policy)?)
 }
 
 pub(super) fn refusals(disk: &Disk, id: &ThreadId) -> Vec<EgressRefusal> {

@@ -34,6 +34,7 @@ pub enum Whose {
     Server,
     Thread,
     Run,
+    Program,
 }
 
 impl fmt::Display for Whose {
@@ -42,16 +43,19 @@ impl fmt::Display for Whose {
             Self::Server => "server's",
             Self::Thread => "thread's",
             Self::Run => "run's",
+            Self::Program => "program agent's",
         })
     }
 }
 
-/// The three policies that a sandbox is under.
+/// The policies that a sandbox is under.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Rules {
     pub server: ServerEgress,
     pub thread: EgressPolicy,
     pub run: Option<EgressPolicy>,
+    /// The hosts that were granted to the program agent that it runs.
+    pub program: Option<EgressPolicy>,
 }
 
 impl Rules {
@@ -59,7 +63,11 @@ impl Rules {
     pub fn admit_host(&self, target: &Target) -> Result<(), Refusal> {
         let listed = |hosts: &[HostRule]| covers(hosts, &target.host, target.port);
         let server = (Whose::Server, self.server.mode, listed(&self.server.hosts) || self.is_internal_host(target));
-        let narrower = [(Whose::Thread, Some(&self.thread)), (Whose::Run, self.run.as_ref())];
+        let narrower = [
+            (Whose::Thread, Some(&self.thread)),
+            (Whose::Run, self.run.as_ref()),
+            (Whose::Program, self.program.as_ref()),
+        ];
         let narrower = narrower.into_iter().filter_map(|(whose, it)| Some((whose, it?.mode, listed(&it?.hosts))));
         [server].into_iter().chain(narrower).try_for_each(|(whose, mode, listed)| match mode {
             EgressMode::None => Err(Refusal::Closed(whose)),
