@@ -5,6 +5,7 @@
 
 pub mod files;
 pub mod launch;
+pub mod program;
 pub mod server;
 pub mod text;
 pub mod wire;

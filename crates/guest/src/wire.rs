@@ -107,6 +107,8 @@ pub enum Operation {
     Bash {
         command: String,
     },
+    /// Its outcome's first line is a [`Report`](crate::program::Report).
+    Program(crate::program::Program),
     #[serde(untagged)]
     File(FileOperation),
 }

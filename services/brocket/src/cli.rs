@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use brocket_protocol::id::ThreadId;
 use clap::{Args, Parser, Subcommand};
 
+use crate::agent::args::AgentCommand;
 use crate::workflow::args::WorkflowCommand;
 
 /// A self-hosted agent: give it a task and files, and it runs code in a sandbox and hands files back.
@@ -21,6 +22,9 @@ pub enum Command {
     Serve(ServerArgs),
     /// Do a task in the terminal, with or without a running server
     Run(Box<RunArgs>),
+    /// Call, list and upload program agents
+    #[command(subcommand)]
+    Agent(Box<AgentCommand>),
     /// Check, generate, save and run workflows
     #[command(subcommand)]
     Workflow(Box<WorkflowCommand>),

@@ -3,6 +3,7 @@
 //! It is the only crate that knows all three, and the only one that reads config.yaml. It holds no
 //! rule of the product: `brocket run` is a client of the same HTTP API as the web app.
 
+mod agent;
 mod api;
 mod backup;
 mod cli;
@@ -60,6 +61,7 @@ async fn perform(command: Command) -> Result<ExitCode> {
         Command::Openapi => say!("{:#}", brocket_gateway::openapi(brocket_agent_runtime::openapi())),
         Command::ConvertDocument => {}
         Command::Doctor(args) => return Ok(doctor::run(&args).await),
+        Command::Agent(command) => return agent::perform(*command).await,
         Command::Workflow(command) => return workflow::perform(*command).await,
         Command::Run(args) => return run::run(*args).await,
     }

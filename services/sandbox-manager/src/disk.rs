@@ -73,6 +73,16 @@ impl Disk {
         Ok(thread)
     }
 
+    /// Replaces a small file in one step.
+    pub fn put(&self, folder: &Dir, name: &str, content: &[u8], durably: bool) -> io::Result<()> {
+        let (mut draft, mut file) = self.draft()?;
+        file.write_all(content)?;
+        if durably {
+            file.sync_data()?;
+        }
+        draft.put(folder, name)
+    }
+
     pub fn draft(&self) -> io::Result<(Draft<'_>, fs::File)> {
         let name = Uuid::new_v4().to_string();
         let file = self.drafts.open_with(&name, OpenOptions::new().write(true).create_new(true))?.into_std();

@@ -9,7 +9,7 @@ use tokio::time::{sleep, timeout};
 
 use crate::error::if_found;
 use crate::files::remove::remove;
-use crate::{Shared, blocking};
+use crate::{Shared, blocking, programs};
 
 const FORGETTING: Duration = Duration::from_secs(60);
 /// A failed snapshot leaves content behind with no deletion to prompt a collection.
@@ -18,7 +18,10 @@ const COLLECTION_AT_LEAST: Duration = Duration::from_secs(24 * 3600);
 const ABANDONED: Duration = Duration::from_secs(3600);
 
 pub(crate) async fn run(shared: Arc<Shared>) {
-    shared.stopping.run_until_cancelled(async { tokio::join!(forget(&shared), collect(&shared)) }).await;
+    shared
+        .stopping
+        .run_until_cancelled(async { tokio::join!(forget(&shared), collect(&shared), programs::load::watch(&shared)) })
+        .await;
 }
 
 async fn forget(shared: &Shared) {
@@ -36,6 +39,7 @@ async fn collect(shared: &Arc<Shared>) {
         let removed = blocking(shared, |shared| {
             let Shared { disk, snapshots, .. } = &**shared;
             let removed = snapshots.collect()?;
+            programs::sweep::run(shared)?;
             clear_abandoned(&disk.drafts, &disk.trash)?;
             clear_abandoned(&disk.trash, &disk.trash)?;
             Ok(removed)

@@ -41,6 +41,14 @@ impl Threads {
         thread.lock_owned().await
     }
 
+    /// For a thread that will not be back.
+    pub fn forget(&self, id: &ThreadId) {
+        let mut slots = self.0.lock();
+        if slots.get(id).is_some_and(|slot| Arc::strong_count(&slot.thread) == 1) {
+            slots.remove(id);
+        }
+    }
+
     pub fn forget_idle(&self) {
         let idle = |slot: &Slot| Arc::strong_count(&slot.thread) == 1 && slot.used.elapsed() > FORGET_AFTER;
         let forgotten: Vec<_> = self.0.lock().extract_if(|_, slot| idle(slot)).collect();

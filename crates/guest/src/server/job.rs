@@ -21,6 +21,8 @@ const ARGUMENT_BYTES: usize = 100_000;
 const STRAGGLERS: Duration = Duration::from_millis(50);
 /// How long killed processes get to disappear.
 const DYING: Duration = Duration::from_secs(2);
+/// A program's supervisor keeps its time. This is for one that the program has stopped.
+const SUPERVISING: Duration = Duration::from_secs(15);
 
 pub(super) struct Job {
     pub key: String,
@@ -51,7 +53,11 @@ impl Job {
         command.stdout(writer.try_clone()?).stderr(writer).process_group(0);
         let mut spawn = || processes::marked(mark, || command.spawn());
         let child = if may_write { spawn() } else { limits::without_writing(spawn) }?;
-        let deadline = Some(Instant::now() + Duration::from_secs(config.timeout_seconds));
+        let limit = match operation {
+            Operation::Program(program) => program.timeout + SUPERVISING,
+            _ => Duration::from_secs(config.timeout_seconds),
+        };
+        let deadline = Some(Instant::now() + limit);
         let mut job = Self::new(key, State::Running { leader: Pid::from_child(&child), mark, deadline });
         (job.pipe, job.may_write) = (Some(reader), may_write);
         if matches!(operation, Operation::Bash { .. }) {
@@ -204,6 +210,7 @@ fn command(operation: &Operation) -> io::Result<Command> {
         Operation::Bash { command: script } => {
             command.args(["-c", r#"eval -- "$(cat)" </dev/null"#]).stdin(in_memory(script.as_bytes())?)
         }
+        Operation::Program(program) => command.arg("program").stdin(in_memory(&serde_json::to_vec(program)?)?),
         Operation::File(operation) => command.arg("file").stdin(in_memory(&serde_json::to_vec(operation)?)?),
     };
     Ok(command)

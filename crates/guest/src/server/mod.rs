@@ -7,7 +7,7 @@ mod connection;
 mod job;
 mod limits;
 mod output;
-mod processes;
+pub(crate) mod processes;
 mod proxy;
 mod quota;
 mod readiness;

@@ -8,7 +8,7 @@ use rustix::process::{Pid, Resource, Signal, WaitOptions, WaitStatus};
 
 use super::confine;
 
-pub(super) struct Process {
+pub(crate) struct Process {
     pub id: Pid,
     pub name: String,
     parent: i32,
@@ -53,7 +53,7 @@ fn describe(id: Pid) -> Option<Process> {
 
 /// Kills the leader's group, and the descendants that made groups of their own, as `timeout` does.
 /// Returns the processes that were hit.
-pub(super) fn kill_family(leader: Pid, mark: Option<u64>) -> Vec<Pid> {
+pub(crate) fn kill_family(leader: Pid, mark: Option<u64>) -> Vec<Pid> {
     let mut groups = HashSet::from([leader.as_raw_pid()]);
     let mut members = groups.clone();
     // A signal fails only when its target has gone. Stopped processes cannot fork while the rest are found.
@@ -103,8 +103,14 @@ pub(super) fn kill_all(mut reaped: impl FnMut(Pid, WaitStatus)) {
 
 /// Kills the largest process if all of them together use more than `limit` bytes.
 pub(super) fn enforce_memory(limit: u64) -> Option<Process> {
+    largest_over(limit, None).filter(|largest| rustix::process::kill_process(largest.id, Signal::KILL).is_ok())
+}
+
+/// The largest process, if all but `except` together use more than `limit` bytes.
+pub(crate) fn largest_over(limit: u64, except: Option<Pid>) -> Option<Process> {
+    let counted = all().into_iter().filter(|it| Some(it.id) != except);
     let mut sizes: Vec<_> =
-        all().into_iter().map(|it| (bytes_in(it.id, "status", ["RssAnon:", "RssShmem:"]).unwrap_or(0), it)).collect();
+        counted.map(|it| (bytes_in(it.id, "status", ["RssAnon:", "RssShmem:"]).unwrap_or(0), it)).collect();
     let within = |sizes: &[(u64, Process)]| sizes.iter().map(|(size, _)| size).sum::<u64>() <= limit;
     if within(&sizes) {
         return None;
@@ -116,8 +122,7 @@ pub(super) fn enforce_memory(limit: u64) -> Option<Process> {
     if within(&sizes) {
         return None;
     }
-    let (_, largest) = sizes.into_iter().max_by_key(|(size, _)| *size)?;
-    rustix::process::kill_process(largest.id, Signal::KILL).ok().map(|()| largest)
+    sizes.into_iter().max_by_key(|(size, _)| *size).map(|(_, largest)| largest)
 }
 
 fn bytes_in(id: Pid, file: &str, labels: [&str; 2]) -> Option<u64> {

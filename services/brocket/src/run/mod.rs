@@ -3,7 +3,7 @@
 mod approval;
 pub mod connection;
 mod progress;
-mod results;
+pub mod results;
 pub mod thread;
 
 use std::io::{IsTerminal, Read};

@@ -99,6 +99,11 @@ impl<'a> Thread<'a> {
         self.connection.persist(async |api| api.send(api.request(Method::GET, &path)).await).await
     }
 
+    /// For a request that is safe to repeat.
+    pub async fn post<T: DeserializeOwned>(&mut self, path: &str, body: &Value) -> Result<T> {
+        self.connection.persist(async |api| api.post(path, body).await).await
+    }
+
     pub async fn state(&mut self) -> Result<State> {
         self.get("/state").await
     }

@@ -8,6 +8,7 @@ mod collection;
 mod commands;
 mod confinement;
 mod docker;
+mod documents;
 mod egress;
 mod engine;
 mod files;

@@ -17,7 +17,7 @@ use super::spec::Spec;
 use super::{NAME, image, warm};
 use crate::error::Error;
 use crate::sandbox::loss::Loss;
-use crate::sandbox::{self, Link, kit, meter, pool, unconfined};
+use crate::sandbox::{self, Link, kit, meter, mounts, pool, unconfined};
 use crate::{Shared, blocking};
 
 const STARTING: Duration = Duration::from_secs(30);
@@ -40,7 +40,8 @@ pub(super) async fn start(shared: &Arc<Shared>, id: Option<&ThreadId>) -> Result
     let (kit, slot) = blocking(shared, prepare).await?;
     let kit = kit.strip_prefix(&shared.disk.root).unwrap_or(&kit);
     let folders = id.map_or_else(|| slot.path(), |id| Path::new("threads").join(id.as_str()));
-    match run(shared, Spec { settings: &shared.settings, engine, image, user, slot: &slot, kit, folders: &folders })
+    let binds = mounts::binds(&shared.disk, &folders)?;
+    match run(shared, Spec { settings: &shared.settings, engine, image, user, slot: &slot, kit, binds })
         .await
     {
         Ok(link) => {
