@@ -4,6 +4,9 @@ TOOLS := target/python-tools
 NPM := npm --prefix web
 WEB_SOURCES = $(shell find web -name node_modules -prune -o -name dist -prune -o -print | sed 1d)
 PYTHON_SOURCES = $(shell git ls-files '*.py' 2>/dev/null)
+# Where the tests have `brocket setup` install, so that they neither need nor change the user's own.
+TEST_CACHE := $(TARGET)/tmp
+TYPED_PYTHON = $(shell git ls-files '*.py' ':!*/tests/*' 2>/dev/null)
 # Cargo leaves these out unless they are named.
 REAL_MODEL_TESTS := --test real_model --test real_local_model
 
@@ -12,14 +15,17 @@ export BROCKET_BIN := $(TARGET)/debug/brocket
 export PATH := $(PATH):$(CURDIR)/target/tools/bin
 
 .PHONY: run build test e2e test-docker test-compose test-model test-monitoring lint bench sdk-check debug needs
+.PHONY: test-skills sandbox-python
 .NOTPARALLEL:
 
 # What each goal needs besides the toolchains. It is checked first, so nobody waits for a build to
 # learn what is missing.
 NEEDS.run := bubblewrap python
 NEEDS.test := clients openssl bubblewrap python postgres unshare
+NEEDS.test-skills := clients python
+NEEDS.sandbox-python := python
 NEEDS.e2e := clients bubblewrap python chromium
-NEEDS.test-docker := docker openssl python unshare
+NEEDS.test-docker := clients docker openssl python unshare
 NEEDS.test-compose := docker compose chromium curl openssl
 NEEDS.test-model := bubblewrap python curl
 NEEDS.test-monitoring := promtool curl
@@ -34,17 +40,28 @@ run: build
 build: needs web/dist/index.html
 	cargo build --locked --release --package brocket
 
-test: needs web/dist/index.html
+test: needs web/dist/index.html test-skills
 	cargo test --locked --workspace --no-fail-fast
 	$(NPM) test
+
+# On the sandbox's packages. The tools' folder comes second, and only for pypdf.
+test-skills: sandbox-python $(TOOLS)/installed
+	PYTHONPATH="$(TEST_CACHE)/brocket/python/environment/packages:$$(echo "$(CURDIR)/$(TOOLS)"/lib/*/site-packages)" \
+	  MPLCONFIGDIR="$(TEST_CACHE)/matplotlib" /usr/bin/python3 -B -s -m unittest discover --start-directory skills/tests
+
+sandbox-python: debug
+	XDG_CACHE_HOME="$(TEST_CACHE)" BROCKET_SANDBOX=process "$(BROCKET_BIN)" setup --config /dev/null
 
 e2e: debug
 	$(NPM) run e2e
 
-# The sandbox manager's tests again, in containers. What is skipped is about bubblewrap and the host's Python.
+# The sandbox manager's tests and the skills' jobs again, in containers. What is skipped is about bubblewrap and the
+# host's Python.
 test-docker: debug
 	scripts/with-docker env BROCKET_TEST_SANDBOX=docker cargo test --locked --offline --workspace --test manager -- \
 	  --include-ignored --skip bubblewrap:: --skip hosts:: --skip python::
+	scripts/with-docker --packages env BROCKET_TEST_SANDBOX=docker cargo test --locked --offline --workspace \
+	  --test system real_work::
 
 test-compose: debug
 	scripts/with-docker $(NPM) run e2e-compose
@@ -64,10 +81,11 @@ lint: debug $(if $(PYTHON_SOURCES),$(TOOLS)/installed)
 	$(NPM) run check-api
 	$(if $(PYTHON_SOURCES),"$(TOOLS)/bin/ruff" check $(PYTHON_SOURCES))
 	$(if $(PYTHON_SOURCES),"$(TOOLS)/bin/ruff" format --check $(PYTHON_SOURCES))
+	$(if $(TYPED_PYTHON),"$(TOOLS)/bin/mypy" $(TYPED_PYTHON))
 
 # Only the server has to be optimised, so the harness shares the tests' build.
 bench: build
-	BROCKET_BIN="$(RELEASE)" cargo test --locked --workspace --bench recovery --bench state
+	BROCKET_BIN="$(RELEASE)" cargo test --locked --workspace --bench programs --bench recovery --bench state
 
 sdk-check: build $(TOOLS)/installed
 	scripts/sdk-check "$(RELEASE)" "$(TOOLS)/bin/python"

@@ -31,22 +31,14 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         self.rfile.read(int(self.headers["Content-Length"]))
         message = {"role": "assistant", "content": f"I am {options.model.name}."}
-        self.answer(
-            {"choices": [{"index": 0, "message": message, "finish_reason": "stop"}]}
-        )
+        self.answer({"choices": [{"index": 0, "message": message, "finish_reason": "stop"}]})
 
     def answer(self, body: object) -> None:
-        allowed = (
-            self.headers["Authorization"] == f"Bearer {os.environ['LLAMA_API_KEY']}"
-        )
+        allowed = self.headers["Authorization"] == f"Bearer {os.environ['LLAMA_API_KEY']}"
         self.send_response(200 if allowed else 401)
         self.send_header("Content-Type", "application/json")
         self.end_headers()
-        self.wfile.write(
-            json.dumps(
-                body if allowed else {"error": {"message": "Invalid API Key"}}
-            ).encode()
-        )
+        self.wfile.write(json.dumps(body if allowed else {"error": {"message": "Invalid API Key"}}).encode())
 
 
 with (Path(os.environ["HOME"]) / "llama-starts.jsonl").open("a") as starts:

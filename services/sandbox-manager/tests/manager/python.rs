@@ -10,7 +10,8 @@ use crate::rig::{DataDir, Rig, settings};
 
 /// With the module after a colon, where it has another name.
 const PACKAGES: &str = "pandas numpy scipy matplotlib seaborn requests beautifulsoup4:bs4 lxml openpyxl \
-                        python-pptx:pptx nbconvert";
+                        python-pptx:pptx nbconvert python-docx:docx reportlab markdown-it-py:markdown_it xlrd \
+                        pyyaml:yaml charset-normalizer:charset_normalizer";
 /// Packs the running pip as a wheel again, since a sandbox needs a real one.
 const COPY_PIP: &str = r#"
 import importlib.metadata, zipfile

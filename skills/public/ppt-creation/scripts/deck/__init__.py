@@ -1,0 +1,1 @@
+"""From an outline in Markdown to a PowerPoint deck."""

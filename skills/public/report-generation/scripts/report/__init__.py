@@ -1,0 +1,1 @@
+"""One Markdown text, set as DOCX and as PDF."""

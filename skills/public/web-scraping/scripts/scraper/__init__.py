@@ -1,0 +1,1 @@
+"""Gets pages, and takes rows of data out of them."""
