@@ -1,5 +1,5 @@
 import { Link } from "@tanstack/react-router";
-import { LogOut, Moon, Settings2, SquarePen, Sun, SunMoon } from "lucide-react";
+import { LogOut, Moon, Settings2, SquarePen, Sun, SunMoon, Workflow } from "lucide-react";
 import { useStored } from "@/browser/stored";
 import { signOut } from "@/features/auth/account";
 import { ThreadList } from "@/features/threads/ThreadList";
@@ -28,6 +28,10 @@ export function Sidebar({ onNavigate }: { onNavigate?: () => void }) {
       <Link to="/" onClick={onNavigate} className={`${ROW} mx-2 shrink-0 font-medium`}>
         <SquarePen size={16} className="text-accent" aria-hidden />
         New thread
+      </Link>
+      <Link to="/workflows" onClick={onNavigate} className={`${ROW} mx-2 shrink-0 aria-[current=page]:bg-wash`}>
+        <Workflow size={16} className="text-soft" aria-hidden />
+        Workflows
       </Link>
       <ThreadList onNavigate={onNavigate} />
       <div className="flex items-center gap-0.5 border-t p-2">

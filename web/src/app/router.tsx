@@ -19,9 +19,25 @@ const settings = createRoute({
   component: lazyRouteComponent(() => import("./SettingsPage"), "SettingsPage"),
 });
 const settingsTab = createRoute({ getParentRoute: () => settings, path: "$tab" });
+const workflows = createRoute({
+  getParentRoute,
+  path: "/workflows",
+  component: lazyRouteComponent(() => import("@/features/workflows/WorkflowsPage"), "WorkflowsPage"),
+});
+const workflow = createRoute({
+  getParentRoute,
+  path: "/workflows/$name",
+  component: lazyRouteComponent(() => import("@/features/workflows/WorkflowPage"), "WorkflowPage"),
+  remountDeps: ({ params }) => params.name,
+});
+const newWorkflow = createRoute({
+  getParentRoute,
+  path: "/new-workflow",
+  component: lazyRouteComponent(() => import("@/features/workflows/WorkflowPage"), "NewWorkflowPage"),
+});
 
 export const router = createRouter({
-  routeTree: root.addChildren([start, thread, settings.addChildren([settingsTab])]),
+  routeTree: root.addChildren([start, thread, workflows, workflow, newWorkflow, settings.addChildren([settingsTab])]),
   defaultPreload: "intent",
   defaultNotFoundComponent: () => <DeadEnd title="No such page">Nothing lives at this address.</DeadEnd>,
   defaultErrorComponent: ({ error }) => (

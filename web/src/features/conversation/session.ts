@@ -107,6 +107,11 @@ export class Session {
   /** A run can fail before its input is stored, and then the input has to be sent again. */
   retry = (run: Run) => {
     const { input, checkpoint_id } = run.kwargs;
+    // A workflow that has failed is over, so it starts anew. The run that failed may be one that answered its question.
+    const turn = this.view.recent.find(({ kwargs }) => kwargs.input)?.kwargs.input;
+    if (typeof turn === "object" && turn && "workflow" in turn) {
+      return this.start({ assistant_id: "workflow", input: turn });
+    }
     return unseen(this.view.conversation.values, requests.inputOf(run)).length > 0
       ? this.start({ input, checkpoint_id })
       : this.start({});

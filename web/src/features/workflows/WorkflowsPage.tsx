@@ -1,0 +1,58 @@
+import { Link } from "@tanstack/react-router";
+import { ChevronRight, Plus } from "lucide-react";
+import type { Schemas } from "@/api/types";
+import { TopBar } from "@/app/TopBar";
+import { Failure, Loading } from "@/ui/Notice";
+import { Section } from "@/ui/Section";
+import { useWorkflows } from "./workflows";
+
+export function WorkflowsPage() {
+  const { data, error, refetch, isPending } = useWorkflows();
+  return (
+    <>
+      <TopBar title="Workflows" />
+      <div className="overflow-y-auto">
+        <div className="mx-auto max-w-2xl space-y-10 px-4 pt-4 pb-16">
+          <Section
+            title="Your workflows"
+            lead="Steps that agents perform in the same way each time, with no lead agent."
+          >
+            <Failure error={error} retry={refetch} />
+            {isPending && <Loading />}
+            {data && data.workflows.length > 0 && <List workflows={data.workflows} />}
+            <Link
+              to="/new-workflow"
+              className="inline-flex h-9 items-center gap-1.5 rounded-lg bg-accent px-3 text-sm font-medium text-on-accent hover:brightness-110"
+            >
+              <Plus size={15} aria-hidden />
+              New workflow
+            </Link>
+          </Section>
+          {data && (
+            <Section title="Templates" lead="They need no model. Run one as it is, or change it and save a copy.">
+              <List workflows={data.templates} />
+            </Section>
+          )}
+        </div>
+      </div>
+    </>
+  );
+}
+
+function List({ workflows }: { workflows: Schemas["WorkflowInfo"][] }) {
+  return (
+    <ul className="divide-y rounded-xl border bg-card">
+      {workflows.map(({ name, description }) => (
+        <li key={name} className="first:rounded-t-xl last:rounded-b-xl hover:bg-wash">
+          <Link to="/workflows/$name" params={{ name }} className="flex items-center gap-3 rounded-xl px-4 py-3">
+            <span className="min-w-0 flex-1">
+              <span className="block truncate text-sm font-medium">{name}</span>
+              <span className="line-clamp-2 text-sm wrap-anywhere text-soft">{description}</span>
+            </span>
+            <ChevronRight size={16} className="shrink-0 text-soft" aria-hidden />
+          </Link>
+        </li>
+      ))}
+    </ul>
+  );
+}
