@@ -17,6 +17,11 @@ use std::path::{Path, PathBuf};
 use crate::text;
 use crate::wire::FileOperation;
 
+/// Added to an uploaded document's name, for its text as Markdown.
+pub const TWIN_ENDING: &str = ".converted.md";
+/// Added to it instead, for the reason why it has no text.
+pub const NO_TWIN_ENDING: &str = ".unconverted.txt";
+
 /// No result is longer than this, apart from the remark that says so.
 const RESULT_BYTES: usize = 50_000;
 

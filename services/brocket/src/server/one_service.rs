@@ -47,7 +47,8 @@ async fn runtime(config: &Config, secret: Secret) -> Result<Services> {
 
 pub(super) async fn manager(config: &Config, secret: &Secret) -> Result<Manager> {
     let (settings, data_dir) = (config.sandbox.clone(), config.data_dir.path().to_owned());
-    let parts = brocket_sandbox_manager::Parts { settings, data_dir, secret: secret.clone() };
+    let converter_arguments = &["convert-document"];
+    let parts = brocket_sandbox_manager::Parts { settings, data_dir, secret: secret.clone(), converter_arguments };
     Ok(brocket_sandbox_manager::start(parts).await?)
 }
 

@@ -58,6 +58,7 @@ async fn threads_files_snapshots_and_keys_come_back_on_either_database() {
         put("/api/langgraph/store/items", json!({"namespace": ["a"], "key": "k", "value": {"n": "中\0'"}})).await;
         let thread = api.thread().await;
         api.upload(&thread, "销量.csv", "1,2\n").await;
+        api.upload(&thread, "a.html", "<p>twin\n").await;
         bash(&source, &thread, "echo old > ../outputs/a.txt").await;
         let old = api.values(&thread).await["snapshot"].as_str().unwrap().to_owned();
         let (file, folder) = (outside.display(), source.folder().display());
@@ -79,7 +80,7 @@ async fn threads_files_snapshots_and_keys_come_back_on_either_database() {
             assert_eq!(answers(&copy, &thread).await, answers(&api, &thread).await);
             assert_eq!(copy.text(&thread, &format!("outputs/a.txt?snapshot={old}")).await, "old\n");
             let look = "cat ../outputs/a.txt ../uploads/*; readlink file folder; ./run.sh; rmdir empty; echo >> run.sh";
-            assert_eq!(bash(&target, &thread, look).await, format!("new\n1,2\n{file}\n{folder}\nran\n"));
+            assert_eq!(bash(&target, &thread, look).await, format!("new\n<p>twin\ntwin\n1,2\n{file}\n{folder}\nran\n"));
             // The scripted model refuses any other key.
             let mut body = ask(&source.model.script([Step::say("The key is right.")]));
             body["context"] = json!({"model_name": "saved"});

@@ -3,7 +3,7 @@
 use axum::extract::{Request, State};
 use axum::http::Method;
 use axum::routing::delete;
-use brocket_protocol::files::StoredFile;
+use brocket_protocol::files::{Conversion, StoredFile};
 use brocket_protocol::gateway::{Deleted, Upload, UploadLimits, UploadList, UploadResult};
 use brocket_service::{ApiError, Json, Path, request_id};
 use utoipa::ToSchema;
@@ -37,6 +37,7 @@ struct UploadForm {
 /// Upload files
 ///
 /// Nothing is overwritten: a name that is taken gets a number. If one file is refused, none is kept.
+/// A document gets a Markdown twin, or else a `conversion_error`.
 #[utoipa::path(post, path = "/api/threads/{thread_id}/uploads", tag = "Files", params(ThreadPath),
     request_body(content = UploadForm, content_type = "multipart/form-data"),
     responses((status = 200, body = UploadResult)))]
@@ -86,5 +87,15 @@ async fn uploads_delete(
 
 fn describe(thread: &OwnedThread, original_filename: String, file: StoredFile) -> Result<Upload, ApiError> {
     let artifact_url = format!("/api/threads/{}/artifacts/{}", thread.id, encode_path(&file.path)?);
-    Ok(Upload { filename: file.filename, original_filename, size: file.size, virtual_path: file.path, artifact_url })
+    let twin = file.conversion.as_ref().and_then(Conversion::twin);
+    Ok(Upload {
+        filename: file.filename,
+        original_filename,
+        size: file.size,
+        virtual_path: file.path,
+        artifact_url,
+        markdown_file: twin.as_deref().and_then(|path| path.rsplit('/').next()).map(str::to_owned),
+        markdown_virtual_path: twin,
+        conversion_error: file.conversion.as_ref().and_then(Conversion::failure),
+    })
 }

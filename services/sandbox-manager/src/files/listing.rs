@@ -7,7 +7,7 @@ use brocket_protocol::id::ThreadId;
 use rustix::io::Errno;
 
 use super::download::locate;
-use super::{ThreadPath, spell};
+use super::{ThreadPath, spell, twins};
 use crate::disk::Disk;
 use crate::error::Error;
 
@@ -29,6 +29,7 @@ pub(crate) fn list(disk: &Disk, id: &ThreadId, path: &ThreadPath) -> Result<List
     })?;
     let is_folder = |entry: &cap_std::fs::DirEntry| entry.file_type().is_ok_and(|kind| kind.is_dir());
     let mut names: Vec<_> = entries.flatten().take(MOST_READ).map(|it| (!is_folder(&it), it.file_name())).collect();
+    names.retain(|(_, name)| !twins::is_in(&folder, name));
     names.sort_by_cached_key(|(is_file, name)| (*is_file, spell(name).to_lowercase(), name.clone()));
     let described = names.iter().take(MOST_LISTED).map(|(_, name)| {
         let (kind, size) = match files.metadata(folder.join(name)) {

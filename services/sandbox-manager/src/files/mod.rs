@@ -1,10 +1,13 @@
 //! A thread's files, seen from the host. A sandbox can plant links among them, so every access
 //! goes through a `cap_std` folder, which no path can leave.
 
+pub(crate) mod archive;
 pub(crate) mod download;
 pub(crate) mod listing;
 pub(crate) mod permissions;
+pub(crate) mod preview;
 pub(crate) mod remove;
+pub(crate) mod twins;
 pub(crate) mod uploads;
 
 use std::ffi::OsStr;

@@ -5,14 +5,14 @@ use std::io;
 use std::os::unix::fs::PermissionsExt;
 
 use axum::body::Body;
-use brocket_protocol::files::StoredFile;
+use brocket_protocol::files::{Conversion, StoredFile};
 use brocket_protocol::id::ThreadId;
 use brocket_protocol::sandbox::UPLOADS;
 use cap_std::fs::Dir;
 use futures_util::StreamExt;
 use tokio::io::{AsyncWriteExt, BufWriter};
 
-use super::Area;
+use super::{Area, twins};
 use crate::Shared;
 use crate::disk::{Disk, FILES};
 use crate::error::{Error, if_found};
@@ -35,11 +35,20 @@ pub(crate) async fn store(shared: &Shared, id: &ThreadId, name: &str, body: Body
     writer.flush().await?;
     writer.get_ref().sync_data().await?;
 
+    let name = safe_name(name);
+    let outcome = twins::convert(shared, &name, draft.open()?).await?;
+
     let _in_order = shared.threads.lock(id).await;
     let uploads = shared.disk.make_thread(id)?.open_dir(FILES)?.open_dir(Area::Uploads.name())?;
-    let filename = free_name(&uploads, &safe_name(name))?;
+    let filename = free_name(&uploads, &name)?;
+    // The document comes last, so that it is never there without its twin.
+    twins::remove(&uploads, &filename)?;
+    if let Some((ending, mut twin)) = outcome {
+        twin.put(&uploads, format!("{filename}{ending}"))?;
+    }
     draft.put(&uploads, &filename)?;
-    Ok(describe(filename, size))
+    let conversion = twins::find(&uploads, &filename)?;
+    Ok(describe(filename, size, conversion))
 }
 
 pub(crate) fn list(disk: &Disk, id: &ThreadId) -> io::Result<Vec<StoredFile>> {
@@ -48,8 +57,10 @@ pub(crate) fn list(disk: &Disk, id: &ThreadId) -> io::Result<Vec<StoredFile>> {
     let mut files = Vec::new();
     for entry in uploads.entries()? {
         let entry = entry?;
-        if let Some(found) = if_found(entry.metadata())?.filter(|found| found.is_file()) {
-            files.push(describe(entry.file_name().to_string_lossy().into_owned(), found.len()));
+        let name = entry.file_name().to_string_lossy().into_owned();
+        if let Some(found) = if_found(entry.metadata())?.filter(|found| found.is_file() && !twins::is_twin(&name)) {
+            let conversion = twins::find(&uploads, &name)?;
+            files.push(describe(name, found.len(), conversion));
         }
     }
     files.sort_by(|a, b| a.filename.cmp(&b.filename));
@@ -60,7 +71,9 @@ pub(crate) fn delete(disk: &Disk, id: &ThreadId, filename: &str) -> Result<(), E
     let possible = !matches!(filename, "." | "..") && filename.len() <= 255 && !filename.contains(['/', '\0']);
     let _in_place = disk.moving.read();
     let removed = match folder(disk, id)? {
-        Some(uploads) if possible => if_found(uploads.remove_file(filename))?,
+        Some(uploads) if possible && !twins::is_twin(filename) => {
+            if_found(uploads.remove_file(filename))?.map(|()| twins::remove(&uploads, filename)).transpose()?
+        }
         _ => None,
     };
     removed.ok_or_else(|| Error::NoSuchFile(format!("{UPLOADS}/{}", &filename[..filename.floor_char_boundary(255)])))
@@ -70,8 +83,8 @@ fn folder(disk: &Disk, id: &ThreadId) -> io::Result<Option<Dir>> {
     disk.files(id)?.map_or(Ok(None), |files| if_found(files.open_dir(Area::Uploads.name())))
 }
 
-fn describe(filename: String, size: u64) -> StoredFile {
-    StoredFile { path: format!("{UPLOADS}/{filename}"), filename, size }
+fn describe(filename: String, size: u64, conversion: Option<Conversion>) -> StoredFile {
+    StoredFile { path: format!("{UPLOADS}/{filename}"), filename, size, conversion }
 }
 
 /// The last part of a Unix or Windows path, without the characters that hide or reorder text.
@@ -86,11 +99,11 @@ fn safe_name(sent: &str) -> String {
     format!("{}{ending}", &stem[..stem.floor_char_boundary(NAME_BYTES - ending.len())])
 }
 
-/// `name`, or else the first of `a_1.pdf`, `a_2.pdf` and so on that the folder lacks.
+/// `name`, or else the first of `a_1.pdf`, `a_2.pdf` and so on that the folder lacks and no twin could have.
 pub(crate) fn free_name(uploads: &Dir, name: &str) -> io::Result<String> {
     let (stem, ending) = split_ending(name);
     let (mut candidate, mut number) = (name.to_owned(), 0u64);
-    while if_found(uploads.symlink_metadata(&candidate))?.is_some() {
+    while twins::is_twin(&candidate) || if_found(uploads.symlink_metadata(&candidate))?.is_some() {
         number += 1;
         candidate = format!("{stem}_{number}{ending}");
     }

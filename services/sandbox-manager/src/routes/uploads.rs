@@ -33,5 +33,6 @@ pub(super) async fn delete(
     State(shared): App,
     Path((id, name)): Path<(ThreadId, String)>,
 ) -> Result<StatusCode, Error> {
+    let _in_order = shared.threads.lock(&id).await;
     blocking(&shared, move |shared| uploads::delete(&shared.disk, &id, &name)).await.map(|()| StatusCode::NO_CONTENT)
 }

@@ -5,13 +5,14 @@ use std::io;
 use std::time::Duration;
 
 use blake3::Hash;
-use brocket_protocol::files::{Changes, FileDiff};
+use brocket_guest::files::{NO_TWIN_ENDING, TWIN_ENDING};
+use brocket_protocol::files::{Changes, Conversion, FileDiff};
 use brocket_protocol::sandbox::{ChangeKind, FileChange, UPLOADS};
 use similar::TextDiff;
 
 use super::objects::Objects;
 use super::tree::{self, Entry, Kind};
-use crate::files::{Area, MOUNT, spell};
+use crate::files::{Area, MOUNT, spell, twins};
 
 /// For each kind of change in each area, so that no flood of one hides another.
 const REPORTED_FILES: usize = 1000;
@@ -38,18 +39,20 @@ impl Change {
             (_, None) => ChangeKind::Removed,
             _ => ChangeKind::Modified,
         };
-        FileChange { path: self.path, kind, size: self.after.map_or(0, |entry| entry.size) }
+        FileChange { path: self.path, kind, size: self.after.map_or(0, |entry| entry.size), conversion: None }
     }
 }
 
 /// The changed files in `outputs` and `uploads`. Links are left out, since these become downloads.
+/// A twin is reported as part of its document.
 pub(super) fn report(objects: &Objects, before: Option<Hash>, after: Option<Hash>) -> io::Result<Vec<FileChange>> {
     let mut groups = BTreeMap::<_, Vec<FileChange>>::new();
     compare(objects, [Area::Outputs, Area::Uploads], before, after, &mut |mut change| {
         for side in [&mut change.before, &mut change.after] {
             side.take_if(|entry| entry.kind == Kind::Link);
         }
-        if change.path.len() <= REPORTED_PATH_BYTES && (change.before.is_some() || change.after.is_some()) {
+        let is_twin = change.path.starts_with(UPLOADS) && twins::is_twin(&change.path);
+        if !is_twin && change.path.len() <= REPORTED_PATH_BYTES && (change.before.is_some() || change.after.is_some()) {
             let change = change.summary();
             let group = groups.entry((change.path.starts_with(UPLOADS), change.kind as u8)).or_default();
             group.push(change);
@@ -62,7 +65,27 @@ pub(super) fn report(objects: &Objects, before: Option<Hash>, after: Option<Hash
     groups.values_mut().for_each(keep_foremost);
     let mut changes: Vec<_> = groups.into_values().flatten().collect();
     changes.sort_by_cached_key(|change| prominence(&change.path));
+    add_conversions(objects, after, &mut changes)?;
     Ok(changes)
+}
+
+fn add_conversions(objects: &Objects, snapshot: Option<Hash>, changes: &mut [FileChange]) -> io::Result<()> {
+    let is_new_upload =
+        |change: &&mut FileChange| change.path.starts_with(UPLOADS) && change.kind != ChangeKind::Removed;
+    let added: Vec<_> = changes.iter_mut().filter(is_new_upload).collect();
+    if added.is_empty() {
+        return Ok(());
+    }
+    let uploads = tree::load(objects, tree::subfolder(objects, snapshot, Area::Uploads.name())?)?;
+    let uploads: BTreeMap<_, _> = uploads.iter().map(|it| (format!("{UPLOADS}/{}", spell(&it.name)), it)).collect();
+    for change in added {
+        let twin = format!("{}{TWIN_ENDING}", change.path);
+        change.conversion = match uploads.get(&format!("{}{NO_TWIN_ENDING}", change.path)) {
+            Some(why) => Some(Conversion::Failed(String::from_utf8_lossy(&objects.get(&why.hash)?).into_owned())),
+            None => uploads.contains_key(&twin).then_some(Conversion::Twin(twin)),
+        };
+    }
+    Ok(())
 }
 
 fn keep_foremost(changes: &mut Vec<FileChange>) {
@@ -84,7 +107,7 @@ pub(super) fn describe(objects: &Objects, before: Option<Hash>, after: Option<Ha
         if changes.files.len() < DIFFED_FILES {
             let diff = if diff_bytes < DIFF_BYTES { unified(objects, &change)? } else { None };
             diff_bytes += diff.as_ref().map_or(0, String::len);
-            let FileChange { path, kind, size } = change.summary();
+            let FileChange { path, kind, size, .. } = change.summary();
             changes.files.push(FileDiff { path, kind, size, diff });
         }
         Ok(())

@@ -15,7 +15,7 @@ use super::tree::{self, Entry, Kind};
 use crate::error::{Error, if_found};
 use crate::files::permissions::{give, open_to_change, set_mode};
 use crate::files::remove::remove;
-use crate::files::{Area, MAX_DEPTH, MOUNT, spell, uploads};
+use crate::files::{Area, MAX_DEPTH, MOUNT, spell, twins, uploads};
 
 /// Leaves room for the ending that [`aside`] adds.
 const ASIDE_NAME_BYTES: usize = 220;
@@ -62,19 +62,25 @@ impl Restore<'_> {
 
     fn put_back_uploads(&mut self, folder: &Dir, current: Option<Hash>, wanted: Option<Hash>) -> io::Result<()> {
         let mut pairs = tree::differences(&self.store.objects, current, wanted)?;
+        // Also those that do not differ: two documents can have the same text.
+        let mut kept_twins = tree::load(&self.store.objects, wanted)?;
+        kept_twins.retain(|entry| entry.kind == Kind::File && twins::is_twin(&entry.name.to_string_lossy()));
         // Missing names are filled first, so that no file below moves to one of them.
         pairs.sort_by_key(|(present, _)| present.is_some());
         for (present, entry) in pairs {
             let Some(entry) = entry.filter(|entry| entry.kind == Kind::File) else { continue };
+            let name = entry.name.to_string_lossy();
             match present {
+                _ if twins::is_twin(&name) => continue,
                 Some(present) if present.hash == entry.hash => continue,
                 // A later upload has taken the name, and an upload is never overwritten.
-                Some(_) => {
-                    folder.rename(&entry.name, folder, uploads::free_name(folder, &entry.name.to_string_lossy())?)?
-                }
-                None => {}
+                Some(_) => twins::rename_with_document(folder, &name, &uploads::free_name(folder, &name)?)?,
+                None => twins::remove(folder, &name)?,
             }
-            self.within(&entry.name, |restore| write_file(restore.store, folder, &entry))?;
+            let own = twins::names(&name);
+            for file in kept_twins.iter().filter(|twin| own.iter().any(|name| twin.name == **name)).chain([&entry]) {
+                self.within(&file.name, |restore| write_file(restore.store, folder, file))?;
+            }
         }
         Ok(())
     }

@@ -29,7 +29,12 @@ async fn an_upload_is_readable_and_read_only_in_a_running_sandbox() {
     let stored = thread.upload("data.csv", "a,b\n").await;
     assert_eq!(
         stored,
-        StoredFile { filename: "data.csv".into(), size: 4, path: "/mnt/user-data/uploads/data.csv".into() }
+        StoredFile {
+            filename: "data.csv".into(),
+            size: 4,
+            path: "/mnt/user-data/uploads/data.csv".into(),
+            conversion: None
+        }
     );
     assert_eq!(thread.sh(&format!("cat {}", stored.path)).await, "a,b\n");
     assert!(!thread.bash(&format!("echo x >> {}", stored.path)).await.ok);

@@ -37,7 +37,7 @@ fn object(rig: &Rig, content: &str) -> std::path::PathBuf {
 }
 
 fn change(path: &str, kind: ChangeKind, size: u64) -> FileChange {
-    FileChange { path: format!("/mnt/user-data/{path}"), kind, size }
+    FileChange { path: format!("/mnt/user-data/{path}"), kind, size, conversion: None }
 }
 
 #[tokio::test]
