@@ -36,6 +36,8 @@ export async function openPage(options: BrowserContextOptions = {}): Promise<Pag
   page.on("pageerror", (error) => faults.push(error.message));
   page.on("console", (message) => /Content Security Policy/.test(message.text()) && faults.push(message.text()));
   page.on("request", (request) => {
+    // The browser's PDF viewer loads its own parts.
+    if (/^chrome(-extension)?:/.test(request.url())) return;
     if (!["127.0.0.1", HOST_NAME, ""].includes(new URL(request.url()).hostname)) faults.push(request.url());
   });
   onTestFinished(async ({ task }) => {

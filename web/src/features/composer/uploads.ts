@@ -54,7 +54,8 @@ function send(threadId: string, file: File, { signal, onProgress }: Progress): P
     request.onload = () => {
       const upload = (request.response as Partial<Schemas["UploadResult"]> | null)?.files?.[0];
       if (!upload) return reject(refusal(request.status, request.response));
-      resolve({ filename: upload.filename, size: upload.size, path: upload.virtual_path });
+      const { filename, size, virtual_path, conversion_error } = upload;
+      resolve({ filename, size, path: virtual_path, conversion_error });
     };
     signal.addEventListener("abort", () => request.abort());
     const form = new FormData();

@@ -28,9 +28,9 @@ export function Ask({ message, onEdit, switcher }: Props) {
   return (
     <div className="group flex flex-col items-end gap-1.5">
       {files.length > 0 && (
-        <ul aria-label="Attached" className="flex max-w-full flex-wrap justify-end gap-2">
-          {files.map(({ path, size }) => (
-            <FileCard key={path} file={{ path }} size={size} />
+        <ul aria-label="Attached" className="flex max-w-full flex-wrap items-start justify-end gap-2">
+          {files.map(({ path, size, conversion_error }) => (
+            <FileCard key={path} file={{ path }} size={size} unread={conversion_error} />
           ))}
         </ul>
       )}

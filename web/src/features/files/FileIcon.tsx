@@ -1,7 +1,17 @@
-import { File, FileCode, FileImage, FileSpreadsheet, FileText } from "lucide-react";
+import { File, FileCode, FileImage, FileSpreadsheet, FileText, Presentation } from "lucide-react";
 import { kindOf } from "./names";
 
-const ICONS = { image: FileImage, html: FileCode, markdown: FileText, table: FileSpreadsheet, text: File };
+const ICONS = {
+  image: FileImage,
+  html: FileCode,
+  markdown: FileText,
+  table: FileSpreadsheet,
+  pdf: FileText,
+  word: FileText,
+  slides: Presentation,
+  sheets: FileSpreadsheet,
+  text: File,
+};
 
 export function FileIcon({ path }: { path: string }) {
   const Icon = ICONS[kindOf(path)];

@@ -85,7 +85,7 @@ function Contents({ shown, artifacts, uploads, onShow, className }: Props & { cl
 
 interface ListProps {
   title: string;
-  files: { path: string; size?: number }[];
+  files: { path: string; size?: number; conversion_error?: string | null }[];
   snapshot?: string | null;
 }
 
@@ -95,8 +95,8 @@ function FileList({ title, files, snapshot }: ListProps) {
       <h3 className="text-xs text-soft">{title}</h3>
       {files.length === 0 && <p className="text-sm text-soft">Nothing yet.</p>}
       <ul className="space-y-2">
-        {files.map(({ path, size }) => (
-          <FileCard key={path} file={{ path, snapshot }} size={size} />
+        {files.map(({ path, size, conversion_error }) => (
+          <FileCard key={path} file={{ path, snapshot }} size={size} unread={conversion_error} />
         ))}
       </ul>
     </div>

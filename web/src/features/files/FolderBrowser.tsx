@@ -1,11 +1,12 @@
 import { useQuery } from "@tanstack/react-query";
-import { ChevronRight, FileQuestion, Folder } from "lucide-react";
+import { ChevronRight, FileQuestion, Folder, FolderDown } from "lucide-react";
 import { Fragment, use } from "react";
 import { api, unwrap } from "@/api/client";
 import type { Schemas } from "@/api/types";
+import { ICON_BUTTON } from "@/ui/Button";
 import { Failure, Loading } from "@/ui/Notice";
 import { FileIcon } from "./FileIcon";
-import { formatSize, shortPath, USER_DATA } from "./names";
+import { baseName, formatSize, shortPath, USER_DATA } from "./names";
 import { FileScope } from "./scope";
 
 const AREAS: Schemas["Listing"] = {
@@ -14,7 +15,7 @@ const AREAS: Schemas["Listing"] = {
 };
 /** A terminal or a background process can change the files at any time. */
 const REFRESH_MS = 3000;
-const ROW = "flex h-9 w-full items-center gap-2 rounded-lg px-2 text-left text-sm";
+const ROW = "flex h-9 min-w-0 flex-1 items-center gap-2 rounded-lg px-2 text-left text-sm";
 
 /** The thread's files as they are now, one folder at a time. */
 export function FolderBrowser({ folder, onEnter }: { folder: string; onEnter: (folder: string) => void }) {
@@ -43,6 +44,8 @@ export function FolderBrowser({ folder, onEnter }: { folder: string; onEnter: (f
             </button>
           </Fragment>
         ))}
+        <span className="flex-1" />
+        {folder !== USER_DATA && <ZipLink folder={folder} />}
       </nav>
       <Failure error={error} retry={refetch} />
       {!data && !error && <Loading />}
@@ -51,7 +54,7 @@ export function FolderBrowser({ folder, onEnter }: { folder: string; onEnter: (f
         {data?.entries.map(({ name, kind, size }) => {
           const path = `${folder}/${name}`;
           return (
-            <li key={name}>
+            <li key={name} className="flex items-center">
               {kind === "other" ? (
                 <div className={`${ROW} text-soft`}>
                   <FileQuestion size={16} className="shrink-0" aria-hidden />
@@ -74,6 +77,7 @@ export function FolderBrowser({ folder, onEnter }: { folder: string; onEnter: (f
                   {kind === "file" && <span className="text-xs text-soft tabular-nums">{formatSize(size)}</span>}
                 </button>
               )}
+              {kind === "folder" && <ZipLink folder={path} />}
             </li>
           );
         })}
@@ -84,5 +88,20 @@ export function FolderBrowser({ folder, onEnter }: { folder: string; onEnter: (f
         </p>
       )}
     </div>
+  );
+}
+
+function ZipLink({ folder }: { folder: string }) {
+  const thread = encodeURIComponent(use(FileScope).threadId);
+  return (
+    <a
+      href={`/api/threads/${thread}/folders/zip?${new URLSearchParams({ path: folder }).toString()}`}
+      download={`${baseName(folder)}.zip`}
+      aria-label={`Download ${baseName(folder)} as a zip`}
+      title="Download as a zip"
+      className={ICON_BUTTON}
+    >
+      <FolderDown size={16} aria-hidden />
+    </a>
   );
 }

@@ -9,6 +9,7 @@ import { Failure, Loading, Notice } from "@/ui/Notice";
 import { Segments } from "@/ui/Segments";
 import { PREVIEW_BYTES, useFileStart } from "./contents";
 import { decode, detectEncoding, ENCODINGS, type Encoding } from "./decode";
+import { DocumentView } from "./DocumentView";
 import { DownloadLink } from "./DownloadLink";
 import { baseName, extensionOf, folderOf, formatSize, kindOf } from "./names";
 import { FileScope, fileUrl, type FileRef } from "./scope";
@@ -50,6 +51,10 @@ function Fetched({ file, url }: { file: FileRef; url: string }) {
   const detected = useMemo(() => data && detectEncoding(data.bytes, data.cut), [data]);
   if (!data) return <div className="p-4">{error ? <Failure error={error} retry={refetch} /> : <Loading />}</div>;
   if (data.bytes.length === 0) return <Placeholder>This file is empty.</Placeholder>;
+  const kind = kindOf(file.path);
+  if (kind === "pdf" || kind === "word" || kind === "slides" || kind === "sheets") {
+    return <DocumentView file={file} kind={kind} start={data.bytes} />;
+  }
   if (!detected) {
     return (
       <Placeholder>
@@ -58,21 +63,21 @@ function Fetched({ file, url }: { file: FileRef; url: string }) {
       </Placeholder>
     );
   }
-  return <Document file={file} detected={detected} {...data} />;
+  return <TextFile file={file} detected={detected} {...data} />;
 }
 
 function Placeholder({ children }: { children: ReactNode }) {
   return <div className="m-auto flex flex-col items-center gap-2 p-6 text-center text-sm text-soft">{children}</div>;
 }
 
-interface DocumentProps {
+interface TextFileProps {
   file: FileRef;
   bytes: Uint8Array;
   cut: boolean;
   detected: Encoding;
 }
 
-function Document({ file, bytes, cut, detected }: DocumentProps) {
+function TextFile({ file, bytes, cut, detected }: TextFileProps) {
   const { threadId } = use(FileScope);
   const [view, setView] = useState<"preview" | "source">("preview");
   const [chosen, setChosen] = useState<Encoding>();

@@ -2,9 +2,7 @@ import clsx from "clsx";
 import { useMemo } from "react";
 import { count } from "@/ui/count";
 import { Notice } from "@/ui/Notice";
-import { readTable } from "./table";
-
-const NUMBER = /^\s*[-+−(]?[$€£¥]?\d[\d.,'\s]*[%)€]?\s*$/;
+import { NUMBER, readTable } from "./table";
 
 export function TableView({ text, cut }: { text: string; cut: boolean }) {
   const { preamble, header, rows, clipped, malformed } = useMemo(() => readTable(text, cut), [text, cut]);

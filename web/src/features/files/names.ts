@@ -1,14 +1,19 @@
 export const USER_DATA = "/mnt/user-data";
 export const WORKSPACE = `${USER_DATA}/workspace`;
+export const UPLOADS = `${USER_DATA}/uploads`;
 export const OUTPUTS = `${USER_DATA}/outputs`;
 
-export type Kind = "image" | "html" | "markdown" | "table" | "text";
+export type Kind = "image" | "html" | "markdown" | "table" | "pdf" | "word" | "slides" | "sheets" | "text";
 
 const KINDS: [Kind, string[]][] = [
   ["image", ["png", "jpg", "jpeg", "gif", "webp", "avif", "bmp", "svg"]],
   ["html", ["html", "htm"]],
   ["markdown", ["md", "markdown"]],
   ["table", ["csv", "tsv"]],
+  ["pdf", ["pdf"]],
+  ["word", ["docx", "docm", "doc"]],
+  ["slides", ["pptx", "pptm", "ppsx", "ppt"]],
+  ["sheets", ["xlsx", "xlsm", "xlsb", "xls", "ods"]],
 ];
 
 export const baseName = (path: string) => path.slice(path.lastIndexOf("/") + 1);

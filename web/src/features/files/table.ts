@@ -1,6 +1,9 @@
 // Delimited text as a table. Cells are shown as they are written: nothing is read as a number or a date.
 import Papa from "papaparse";
 
+/** A cell that reads as an amount, and so is set to the right. */
+export const NUMBER = /^\s*[-+−(]?[$€£¥]?\d[\d.,'\s]*[%)€]?\s*$/;
+
 export const MAX_ROWS = 1000;
 export const MAX_COLUMNS = 100;
 
