@@ -2,6 +2,7 @@ import { Link, Navigate, useParams } from "@tanstack/react-router";
 import type { ComponentType } from "react";
 import { AgentSettings } from "@/features/agents/AgentSettings";
 import { useIsAdmin } from "@/features/auth/account";
+import { McpSettings } from "@/features/mcp/McpSettings";
 import { ModelSettings } from "@/features/models/ModelSettings";
 import { NetworkSettings } from "@/features/network/NetworkSettings";
 import { PolicySettings } from "@/features/policy/PolicySettings";
@@ -16,6 +17,7 @@ const TABS: { id: string; label: string; users: "admins" | "all"; Content: Compo
   { id: "skills", label: "Skills", users: "all", Content: SkillSettings },
   { id: "agents", label: "Agents", users: "all", Content: AgentSettings },
   { id: "programs", label: "Programs", users: "all", Content: ProgramSettings },
+  { id: "mcp", label: "MCP", users: "admins", Content: McpSettings },
   { id: "search", label: "Web search", users: "admins", Content: SearchSettings },
   { id: "policy", label: "Tool policy", users: "admins", Content: PolicySettings },
   { id: "network", label: "Network", users: "admins", Content: NetworkSettings },

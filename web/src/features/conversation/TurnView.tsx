@@ -5,6 +5,7 @@ import { Fragment, memo, use, useMemo } from "react";
 import { TurnFiles } from "@/features/changes/TurnFiles";
 import { resolvePath, WORKSPACE } from "@/features/files/names";
 import { FileScope } from "@/features/files/scope";
+import { Sources } from "@/features/sources/Sources";
 import { stringsOf } from "@/features/steps/tools";
 import { IconButton } from "@/ui/Button";
 import { CopyButton } from "@/ui/CopyButton";
@@ -91,6 +92,7 @@ export const TurnView = memo(function TurnView(props: Props) {
             <Reply reply={reply} results={results} live={live} {...(reply.id === lastId && { answer, onAnswer })} />
           </Fragment>
         ))}
+        {!live && <Sources said={said} work={work} />}
         {!live && (change || presented.length > 0) && (
           <div className="pt-2">
             <TurnFiles change={change} presented={presented} said={said} />

@@ -3,8 +3,10 @@ import ReactMarkdown, { defaultUrlTransform, type Components, type ExtraProps } 
 import remarkGfm from "remark-gfm";
 import remarkMath from "remark-math";
 import remend from "remend";
-import { OUTPUTS, sandboxPath } from "@/features/files/names";
+import { OUTPUTS, sandboxPath, UPLOADS } from "@/features/files/names";
 import { FileScope, fileUrl } from "@/features/files/scope";
+import { CITATION_PREFIX } from "@/features/sources/citations";
+import { UnseenMark } from "@/features/sources/UnseenMark";
 import { Fallback } from "@/ui/Fallback";
 import { CodeBlock } from "./CodeBlock";
 import { unifyMaths } from "./delimiters";
@@ -28,6 +30,12 @@ function showHtml(parent: SyntaxNode) {
   }
 }
 
+function dropCitationPrefixes(node: SyntaxNode) {
+  const first = node.children?.[0];
+  if (node.type === "link" && first?.type === "text") first.value = first.value?.replace(CITATION_PREFIX, "");
+  node.children?.forEach(dropCitationPrefixes);
+}
+
 function Maths({ tex, display }: { tex: string; display: boolean }) {
   return (
     <Fallback plain={<code>{tex}</code>}>
@@ -47,7 +55,8 @@ function Block({ node }: ExtraProps) {
 
 function Anchor({ href = "", id, children }: ComponentProps<"a">) {
   const { snapshot, open } = use(FileScope);
-  const path = sandboxPath(href, use(Folder));
+  const folder = use(Folder);
+  const path = sandboxPath(href, folder);
   if (path) {
     return (
       <button type="button" className="link text-left" onClick={() => open({ path, snapshot })}>
@@ -57,9 +66,12 @@ function Anchor({ href = "", id, children }: ComponentProps<"a">) {
   }
   if (!href) return children;
   return (
-    <a id={id} href={href} className="link" rel="noreferrer" target={href.startsWith("#") ? undefined : "_blank"}>
-      {children}
-    </a>
+    <>
+      <a id={id} href={href} className="link" rel="noreferrer" target={href.startsWith("#") ? undefined : "_blank"}>
+        {children}
+      </a>
+      {!folder.startsWith(UPLOADS) && <UnseenMark url={href} />}
+    </>
   );
 }
 
@@ -94,6 +106,7 @@ const PLUGINS: ComponentProps<typeof ReactMarkdown>["remarkPlugins"] = [
   [remarkGfm, { singleTilde: false }],
   [remarkMath, { singleDollarTextMath: false }],
   () => showHtml,
+  () => dropCitationPrefixes,
 ];
 
 const safeUrl = (url: string) => defaultUrlTransform(url.replace(/^(sandbox:|file:\/\/)(?=\/mnt\/)/, ""));

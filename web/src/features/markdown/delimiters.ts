@@ -1,6 +1,6 @@
 export const FENCED =
   /^[ \t>]*(?:[-+*] |\d+[.)] )?(?<fence>`{3,}(?!.*`)|~{3,})[^]*?(?:^[ \t>]*\k<fence>[`~]*[ \t]*$|(?![^]))/;
-const INLINE_CODE = /(?<!`)(?<ticks>`+)(?!`).{1,2000}?(?<!`)\k<ticks>(?!`)/;
+export const INLINE_CODE = /(?<!`)(?<ticks>`+)(?!`).{1,2000}?(?<!`)\k<ticks>(?!`)/;
 const ESCAPE = /\\[\\$]/;
 const DOUBLE_DOLLAR = /\$\$(?<doubled>[^]{1,4000}?)\$\$/;
 const BRACKETS = /\\\[(?<bracketed>[^]{1,4000}?)\\\]/;

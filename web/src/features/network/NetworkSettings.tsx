@@ -18,7 +18,7 @@ export function NetworkSettings() {
   return (
     <Section
       title="Network"
-      lead="Choose what commands in sandboxes may reach. A thread can narrow this, never widen it."
+      lead="Choose what commands, web searches and fetches may reach. A thread can narrow this, never widen it."
     >
       <Failure error={network.error} retry={network.refetch} />
       {network.isPending && <Loading />}

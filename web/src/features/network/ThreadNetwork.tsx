@@ -36,7 +36,8 @@ function Details({ threadId, network }: { threadId: string; network: Schemas["Th
   return (
     <>
       <p className="text-sm wrap-anywhere text-soft">
-        The server allows {describe(network.server)}. Choose what commands in this thread may reach within that.
+        The server allows {describe(network.server)}. Choose what commands, searches and fetches in this thread may
+        reach within that.
       </p>
       <PolicyFields widest="Server's policy" draft={edited ?? toDraft(network.thread)} onChange={setEdited} />
       {network.run && network.run.mode !== "public" && (

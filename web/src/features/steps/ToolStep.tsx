@@ -4,6 +4,9 @@ import type { ToolMessage } from "@/api/types";
 import { textOf, type OutputPiece } from "@/features/conversation/reducer";
 import { TodoList } from "@/features/plan/TodoList";
 import { todosIn } from "@/features/plan/todos";
+import { hitsOf, pageOf } from "@/features/sources/results";
+import { SearchHits } from "@/features/sources/SearchHits";
+import { SourceLink } from "@/features/sources/SourceLink";
 import { Spinner } from "@/ui/Button";
 import { count } from "@/ui/count";
 import { Fold } from "@/ui/Fold";
@@ -11,7 +14,7 @@ import { useFollowEnd } from "@/ui/useFollowEnd";
 import { CallInput } from "./CallInput";
 import { Picture } from "./Picture";
 import { plainOutput } from "./terminal";
-import { describe, type Args } from "./tools";
+import { describe, stringsOf, type Args } from "./tools";
 
 interface Props {
   name: string;
@@ -26,11 +29,13 @@ interface Props {
 }
 
 export const ToolStep = memo(function ToolStep({ name, args, result, output, ahead, live }: Props) {
-  const { icon: Icon, label, subject } = describe(name, args);
+  const { icon: Icon, label, subject } = describe(name, args, result?.artifact);
   const text = result ? textOf(result.content) : output?.map((piece) => piece.text).join("") || undefined;
   const succeeded = result?.status === "success";
   const todos = name === "write_todos" && succeeded ? todosIn(args.todos) : [];
-  const picture = name === "view_image" && succeeded && (result.artifact as { path?: unknown } | null)?.path;
+  const shown = result?.artifact as { path?: unknown; pictures?: unknown } | null | undefined;
+  const pictures = stringsOf(name === "view_image" && succeeded ? shown?.path : shown?.pictures);
+  const [hits, page] = [hitsOf(result), pageOf(result)];
   const summary = (
     <>
       {!result && live ? <Spinner /> : <Icon size={15} className="shrink-0" aria-hidden />}
@@ -49,7 +54,13 @@ export const ToolStep = memo(function ToolStep({ name, args, result, output, ahe
         ) : (
           <div className="divide-y overflow-hidden rounded-xl border bg-card empty:hidden">
             <CallInput name={name} args={args} />
-            {text !== undefined && <Output text={plainOutput(text).trimEnd()} follow={!result} />}
+            {page && (
+              <p className="px-3.5 py-2 text-sm">
+                <SourceLink url={page.url} title={page.title} />
+              </p>
+            )}
+            {hits.length > 0 && <SearchHits hits={hits} />}
+            {hits.length === 0 && text !== undefined && <Output text={plainOutput(text).trimEnd()} follow={!result} />}
           </div>
         )}
       </Fold>
@@ -58,7 +69,7 @@ export const ToolStep = memo(function ToolStep({ name, args, result, output, ahe
           Waiting for a free sandbox: {ahead === 0 ? "next in line" : `${count(ahead, "thread")} ahead`}
         </p>
       )}
-      {result && typeof picture === "string" && <Picture path={picture} callId={result.tool_call_id} />}
+      {result && pictures.map((path) => <Picture key={path} path={path} callId={result.tool_call_id} />)}
     </>
   );
 });

@@ -13,6 +13,7 @@ import {
   MessageCircleQuestion,
   Network,
   PackageOpen,
+  Plug,
   Search,
   SquareTerminal,
   Workflow,
@@ -20,6 +21,7 @@ import {
   type LucideIcon,
 } from "lucide-react";
 import { baseName, shortPath } from "@/features/files/names";
+import { mcpToolOf } from "@/features/mcp/alias";
 import { progressOf, todosIn } from "@/features/plan/todos";
 
 export type Args = Record<string, unknown>;
@@ -44,6 +46,7 @@ export const TOOLS: ReadonlyMap<string, Tool> = new Map([
   ["web_fetch", { icon: Globe, verb: "Read the page", subject: "url", about: "Reads a web page or a PDF" }],
   ["activate_skill", { icon: BookOpen, verb: "Use the skill", subject: "name", about: "Loads a skill" }],
   ["find_skills", { icon: BookOpen, verb: "Search skills for", subject: "query", about: "Finds skills" }],
+  ["tool_search", { icon: Plug, verb: "Look for tools:", subject: "query", about: "Finds and loads MCP tools" }],
   ["present_files", { icon: PackageOpen, verb: "Present", subject: "filepaths", about: "Hands files back to you" }],
   ["view_image", { icon: Image, verb: "Look at", subject: "image_path", about: "Looks at a picture" }],
   [
@@ -68,7 +71,13 @@ export const TOOLS: ReadonlyMap<string, Tool> = new Map([
 export const stringsOf = (value: unknown) => [value].flat().filter((item) => typeof item === "string");
 
 /** A call in one line: the model's own label if it gave one, else the tool and what it works on. */
-export function describe(name: string, args: Args): { icon: LucideIcon; label: string; subject?: string } {
+export function describe(
+  name: string,
+  args: Args,
+  artifact?: unknown,
+): { icon: LucideIcon; label: string; subject?: string } {
+  const mcp = mcpToolOf(name, artifact);
+  if (mcp) return { icon: Plug, label: mcp.server, subject: mcp.tool };
   const tool = TOOLS.get(name);
   const icon = tool?.icon ?? Wrench;
   if (typeof args.description === "string" && args.description.trim()) return { icon, label: args.description };
