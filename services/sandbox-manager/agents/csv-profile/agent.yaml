@@ -26,5 +26,6 @@ output_schema:
           max: {type: number}
           mean: {type: number}
           top: {type: array, items: {type: object, required: [value, count]}}
+    notes: {type: array, items: {type: string}, description: The rows that were left out}
     file: {type: string, description: The path of profile.json}
 limits: {timeout_seconds: 300}

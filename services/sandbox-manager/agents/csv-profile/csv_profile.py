@@ -10,16 +10,22 @@ import math
 import os
 import re
 import sys
+import unicodedata
 from collections import Counter
+from collections.abc import Iterator
 
 SAMPLE_BYTES = 1 << 20
+SAMPLE_ROWS = 200
 # For all columns together. Past its share, a column's `distinct` is a lower bound.
 MOST_VALUES = 1_000_000
 MOST_COLUMNS = 2000
 GAPS = {"", "na", "n/a", "nan", "null", "#n/a"}
 NUMBER = re.compile(r"[+-]?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][+-]?\d+)?", re.ASCII)
-GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?", re.ASCII)
-DECIMAL_COMMA = re.compile(r"[+-]?(\d+|\d{1,3}(\.\d{3})+),\d+", re.ASCII)
+DECIMAL_POINT = re.compile(r"[+-]?[1-9]\d{0,2}([, ]\d{3})+(\.\d+)?", re.ASCII)
+DECIMAL_COMMA = re.compile(r"[+-]?(\d+|[1-9]\d{0,2}([. ]\d{3})+)(,\d+)?", re.ASCII)
+# Unlike 1,500, this can only be read one way.
+SURELY_DECIMAL_COMMA = re.compile(r"[+-]?\d[\d. ]*,(\d{1,2}|\d{4,})", re.ASCII)
+TOTALS = {"total", "totals", "grand total", "sum"}
 
 
 class RefusalError(Exception):
@@ -39,10 +45,11 @@ class Column:
         self.present += 1
         if cell[:200] in self.values or len(self.values) < self.most_values:
             self.values[cell[:200]] += 1
+        cell = re.sub(r"^\((.+)\)$|^(.+)-$", r"-\1\2", unicodedata.normalize("NFKC", cell).replace("\u2212", "-"))
         if self.decimal_comma and DECIMAL_COMMA.fullmatch(cell):
-            cell = cell.replace(".", "").replace(",", ".")
-        elif GROUPED.fullmatch(cell):
-            cell = cell.replace(",", "")
+            cell = re.sub("[. ]", "", cell).replace(",", ".")
+        elif DECIMAL_POINT.fullmatch(cell):
+            cell = re.sub("[, ]", "", cell)
         if NUMBER.fullmatch(cell) and math.isfinite(number := float(cell)):
             self.numbers += 1
             self.low, self.high = min(self.low, number), max(self.high, number)
@@ -74,29 +81,45 @@ def encoding_of(sample: bytes) -> str:
     return "utf-8-sig"
 
 
+def read_rows(lines: Iterator[str]) -> Iterator[list[str]]:
+    head = list(itertools.islice(lines, SAMPLE_ROWS))
+    # Excel may name the separator in a line of its own.
+    if head and (named := re.fullmatch(r"sep=(.)", head[0].rstrip("\r\n"))):
+        separator, head = named[1], head[1:]
+    else:
+        bare = [re.sub(r'"[^"]*"', "", line) for line in head]
+        # A tie goes against the comma, which is also a decimal mark, unless no line has any.
+        separator = max(";\t|,", key=lambda mark: sum(mark in line for line in bare) or mark == ",")
+    reader = csv.reader(itertools.chain(head, lines), delimiter=separator, skipinitialspace=True)
+    return filter(any, ([cell.strip() for cell in row] for row in reader))
+
+
 def profile(path: str) -> dict[str, object]:
     with open(path, "rb") as raw:
         encoding = encoding_of(raw.read(SAMPLE_BYTES))
     with open(path, encoding=encoding, errors="replace", newline="") as file:
-        lines = itertools.dropwhile(lambda line: not line.strip(), (line.replace("\0", "") for line in file))
-        first = next(lines, "")
-        # Excel may name the separator in a line of its own.
-        if named := re.fullmatch(r"sep=(.)", first.rstrip("\r\n")):
-            separator, first = named[1], next(lines, "")
-        else:
-            separator = max(",;\t|", key=re.sub(r'"[^"]*"', "", first).count)
-        reader = csv.reader(itertools.chain([first], lines), delimiter=separator, skipinitialspace=True)
-        names = next(reader, [])
-        if not 0 < len(names) <= MOST_COLUMNS:
-            raise RefusalError(f"The file's first line must name 1 to {MOST_COLUMNS} columns.")
-        columns = [Column(name.strip()[:200], MOST_VALUES // len(names), separator == ";") for name in names]
+        rest = read_rows(line.replace("\0", "") for line in file if not line.startswith("```"))
+        head = list(itertools.islice(rest, SAMPLE_ROWS))
+        filled = [sum(map(bool, row)) for row in head]
+        if not 0 < max(filled, default=0) <= MOST_COLUMNS:
+            raise RefusalError(f"The file must have a row that names 1 to {MOST_COLUMNS} columns.")
+        # A title or a note above the header fills fewer cells than the table does.
+        start = next(at for at, cells in enumerate(filled) if cells > max(filled) / 2)
+        notes = [f"Left out, above the header: {row[0][:200]}" for row in head[:start]]
+        decimal_comma = any(SURELY_DECIMAL_COMMA.fullmatch(cell) for row in head for cell in row)
+        columns = [Column(name[:200], MOST_VALUES // len(head[start]), decimal_comma) for name in head[start]]
         rows = 0
-        for row in reader:
-            cells = [cell.strip() for cell in row]
-            rows += any(cells)
-            for column, cell in zip(columns, cells):
+        body, following = itertools.tee(itertools.chain(head[start + 1 :], rest))
+        next(following, None)
+        for row, after in itertools.zip_longest(body, following):
+            if after is None and row[0].lower().rstrip(":") in TOTALS:
+                notes.append("Left out: the last row, which holds totals.")
+                break
+            rows += 1
+            for column, cell in zip(columns, row):
                 column.add(cell)
-    return {"source": os.path.basename(path), "rows": rows, "columns": [column.describe(rows) for column in columns]}
+    described = [column.describe(rows) for column in columns if column.name or column.present]
+    return {"source": os.path.basename(path), "rows": rows, "columns": described, "notes": notes}
 
 
 def choose(named: str | None, files: list[str]) -> str:

@@ -14,7 +14,8 @@ async fn a_table_is_profiled_alike_however_it_was_saved_and_its_report_keeps_tex
     let rig = Rig::new().await;
     let thread = rig.thread();
     let clean = "city,sum,zip\nKöln,1.5,01234\n\"<b>, Inc\",4.5,\nKöln,,99\n";
-    let excel = "\u{feff}sep=;\r\ncity;sum;zip\r\nKöln;1.5;01234\r\n<b>, Inc;4.5;\r\n\r\nKöln;;99\r\n;;\r\n";
+    let excel =
+        "\u{feff}sep=;\r\nSales;;\r\ncity;sum;zip;\r\nKöln;1.5;01234\r\n<b>, Inc;4.5;\r\n\r\nKöln;;99\r\nTotal;6;\r\n";
     let latin: Vec<u8> = clean.chars().map(|it| it as u8).collect();
     let mut profiles = Vec::new();
     for bytes in [clean.into(), excel.into(), excel.encode_utf16().flat_map(u16::to_le_bytes).collect(), latin] {
@@ -25,6 +26,13 @@ async fn a_table_is_profiled_alike_however_it_was_saved_and_its_report_keeps_tex
     let sum = json!({"name": "sum", "type": "number", "missing": 1, "distinct": 2, "min": 1.5, "max": 4.5, "mean": 3.0, "top": top});
     assert_eq!((&profiles[0]["columns"][1], &profiles[0]["columns"][2]["type"]), (&sum, &json!("text")));
     assert!(profiles.iter().all(|it| it["rows"] == 3 && it["columns"] == profiles[0]["columns"]), "{profiles:?}");
+
+    let file = thread.upload("de.csv", "sum;n\n\u{2212}1.234,5;1.500\n(2,25);3\n").await.path;
+    let german = result(rig.call_in(&thread, request("csv-profile", json!({"file": file}))).await);
+    assert_eq!(
+        json!([german["columns"][0]["min"], german["columns"][0]["max"], german["columns"][1]["max"]]),
+        json!([-1234.5, -2.25, 1500.0])
+    );
 
     let report = request("profile-report", json!({"file": profiles[3]["file"], "title": "<i>"}));
     let expected = json!({"file": "/mnt/user-data/outputs/report.html", "rows": 3, "columns": 3});
