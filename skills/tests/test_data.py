@@ -100,6 +100,7 @@ class Loading(ScriptTest):
         for text, column, warning in [
             ("k,v\na,1\nb,2\nc,3\nd,about 4\n", [1, 2, 3, None], "'about 4' in row 5"),
             ("k,v\na,1\nb,2\nc,3\nd,4²\n", [1, 2, 3, None], "'4²' in row 5"),
+            ("k,v\na,1\n,2\nb,3\n,5\n", [1, 2, 3, 5], "k has gaps"),
             ("k,v\na,$1\nb,€2\n", ["$1", "€2"], "mixes $, €"),
             ("k,v\na,1\nb,2\nTotal,4\n", [1, 2], "Row 4 ('Total') is not the sum"),
             ("k,v\nShell,1\nBP,2\nTotal,9\nEni,4\n", [1, 2, 9, 4], "Kept row 4"),
@@ -108,6 +109,10 @@ class Loading(ScriptTest):
             with self.subTest(text):
                 self.assertEqual(self.read(text)["v"], column)
                 self.assertIn(warning, self.warnings)
+
+    def test_thousands_of_rows_named_total_are_reported_and_not_each_summed(self) -> None:
+        self.assertEqual(len(self.read("firm,v\n" + "Total SE,1\nEni,2\n" * 2_000)["v"]), 4_000)
+        self.assertIn("and 1,995 more as data", self.warnings)
 
     def test_codes_stay_text(self) -> None:
         table = self.read("country,zip,card,version\nNA,00501,12345678901234567,1.2.10\nDE,10115,1,2.0.11\n")

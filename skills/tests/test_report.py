@@ -67,7 +67,10 @@ class Reports(ScriptTest):
         self.assertIn("Hand over the DOCX", self.said)
 
     def test_what_is_taller_than_a_page_goes_on_to_the_next(self) -> None:
-        long = "word " * 1100
+        long, link = "word " * 1100, "销销销销[销](https://a.example)" * 300
+        make_font(self.folder / "cjk.otf", "销")
+        for words in self.build(f"{link}\n\n> {link}", "--font", self.folder / "cjk.otf"):
+            self.assertEqual(words.count("销"), 3001)
         for words in self.build(f"> {long}\n\n| a | b |\n|-|-|\n| {long} | x |\n\n```\n" + "word\n" * 90 + "```"):
             self.assertEqual(words.count("word"), 2290)
 

@@ -169,4 +169,7 @@ def _legend(ax: Axes, handles: list[Any], frame: pd.DataFrame) -> None:
     if len(handles) > 1:
         names = _names(frame.columns)
         columns = max(1, min(len(names), 80 // (max(map(len, names)) + 6)))
-        ax.legend(handles, names, loc="lower left", bbox_to_anchor=(0, 1), ncols=columns, borderaxespad=0.2)
+        place = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderaxespad": 0.2}
+        # Before 3.10, Matplotlib leaves out a label that is given with an underscore at its start.
+        for text, name in zip(ax.legend(handles, ["-"] * len(names), ncols=columns, **place).get_texts(), names):
+            text.set_text(name)

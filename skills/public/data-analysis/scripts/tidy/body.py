@@ -15,6 +15,8 @@ WORDS = (
 )
 TOTAL = re.compile(rf"(?:{WORDS})\W*", re.IGNORECASE)
 LIKE_TOTAL = re.compile(rf"^(?:{WORDS})\b|\b(?:{WORDS})\W*$|^(?:average|mean)\W*$", re.IGNORECASE)
+# Each row that may be a total is compared with all rows. Past this, such rows are only reported.
+MAX_CHECKS = 1_000_000
 FOOTNOTE = re.compile(r"[*#†(©`]|(?:sources?|notes?|quelle|generated|exported|printed|end of)\b|注", re.IGNORECASE)
 
 
@@ -24,6 +26,7 @@ def data_rows(grid: Grid, names: list[str | None], rows: list[Row], keep_totals:
     if sum(name is not None for name in names) < 2 and all(len(row.filled()) < 2 for row in rows):
         return rows if keep_totals else _drop_totals(grid, names, rows)
     rows = _drop_footnotes(grid, _first_table(grid, rows))
+    _report_implied_labels(grid, names, rows)
     if len(names) > 2 and (lone := [str(row.number) for row in rows if _is_lone_text(row)]):
         grid.remarks.warnings.append(f"Only one cell is filled in row {some(lone)}. These may be headings, not data.")
     return rows if keep_totals else _drop_totals(grid, names, rows)
@@ -42,6 +45,17 @@ def _fill_merged(grid: Grid, rows: list[Row]) -> None:
                     filled += 1
     if filled:
         grid.remarks.notes.append(f"Copied merged labels down into {filled} cells.")
+
+
+def _report_implied_labels(grid: Grid, names: list[str | None], rows: list[Row]) -> None:
+    """Saved without its merges, a label stands on the first of its rows only. A plain gap looks the same."""
+    column = next((at for at, name in enumerate(names) if name), 0)
+    labels = [row.cells[column] for row in rows if row.cells[column] is not None]
+    is_sparse = 1 < len(labels) <= len(rows) * 0.8 and len(set(labels)) == len(labels)
+    if is_sparse and kind(rows[0].cells[column]) == "text":
+        grid.remarks.warnings.append(
+            f"{names[column]} has gaps. If each label holds for the rows under it, use ffill()."
+        )
 
 
 def _drop_repeated_headers(grid: Grid, rows: list[Row]) -> list[Row]:
@@ -108,16 +122,19 @@ def _drop_totals(grid: Grid, names: list[str | None], rows: list[Row]) -> list[R
     kept: list[Row] = []
     dropped, doubtful = [], []
     group = 0
-    for row in rows:
-        text, is_last = _total_label(row), row is rows[-1]
+    labels = [_total_label(row) for row in rows]
+    is_checked = (len(rows) - labels.count(None)) * len(rows) <= MAX_CHECKS
+    for row, text in zip(rows, labels):
+        is_last = row is rows[-1]
         is_bare = is_last and len(kept) > 2 and _words(row) == 0 < _words(kept[-1])
-        if not text and not is_bare:
+        if not (text or is_bare) or not (is_checked or (is_last and (is_bare or TOTAL.fullmatch(text or "")))):
             kept.append(row)
+            doubtful += [f"{row.number} ({text!r})"] if text else []
             continue
         amounts = [at for at, cell in enumerate(row.cells) if readings(cell)]
         spans = [kept[group:], kept] if is_last or group else [kept]
         if not kept:
-            spans = [[other for other in rows if not _total_label(other)]]
+            spans = [[other for other, its in zip(rows, labels) if not its]]
         agreeing = max(([at for at in amounts if _adds_up(row, span, at)] for span in spans), key=len)
         neighbour = kept[-1] if kept else rows[-1]
         stands_out = text and (_words(row) < _words(neighbour) or (is_last and TOTAL.fullmatch(text)))

@@ -17,6 +17,7 @@ from .header import label
 # Only among numbers or dates: in a column of countries, NA is Namibia.
 MISSING = re.compile(r"[-–—?]+|\.+|n/?a|n\.a\.|nan|null|none|#[A-Z/0]+[!?]?", re.IGNORECASE)
 DATE_NAME = re.compile(r"(?<![a-z])(date|datum|day|fecha)(?![a-z])|дата|日期|日付", re.IGNORECASE)
+PLAIN = re.compile(r"-?[0-9]{1,15}(\.[0-9]+)?")
 # The share of a column that has to be of one type. The rest is reported.
 MOST = 0.75
 
@@ -54,6 +55,8 @@ class Column:
         if all(isinstance(cell, bool) or label(cell).lower() in ("true", "false") for cell in present):
             truths = {cell: label(cell).lower() == "true" for cell in present}
             return pd.Series([truths.get(cell) for cell in self.cells], dtype="boolean")
+        if len(texts) == len(present) and self.conventions.decimal != "," and _are_plain(texts):
+            return self._series({text: float(text) for text in texts})
         numbers = {cell for cell in present if readings(cell)}
         dates = {cell for cell in present if isinstance(cell, date) or (isinstance(cell, str) and moments(cell))}
         known = set(present)
@@ -97,6 +100,9 @@ class Column:
         elif units:
             self._note(f"the amounts are in {units[0]}.")
         self._report_unread([cell for cell in present if cell not in values], "numbers")
+        return self._series(values)
+
+    def _series(self, values: dict[Cell, float]) -> pd.Series:
         if DATE_NAME.search(self.name) and all(20_000 < value < 60_000 for value in values.values()):
             self._warn('may hold Excel\'s day numbers. Use pd.to_datetime(column, unit="D", origin="1899-12-30").')
         series = pd.Series([values.get(cell) for cell in self.cells], dtype="float64")
@@ -138,6 +144,14 @@ class Column:
 
     def _warn(self, text: str) -> None:
         self.remarks.warnings.append(f"{self.name} {text}")
+
+
+def _are_plain(texts: list[str]) -> bool:
+    """As programs write numbers, and with no second reading. Most large files are so, and need no slower look."""
+    if not all(map(PLAIN.fullmatch, texts)):
+        return False
+    decimals = {len(text) - 1 - text.index(".") for text in texts if "." in text}
+    return decimals != {3}
 
 
 def _is_missing(cell: Cell) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from contextlib import suppress
 from datetime import datetime
 from functools import lru_cache
 
@@ -16,6 +17,7 @@ CERTAIN = re.compile(
     rf"(?:[12][0-9]{{3}}[-/.][0-9]{{1,2}}[-/.][0-9]{{1,2}}|{DAY}[- ]{MONTH}[- ]{YEAR}|{MONTH} {DAY},? {YEAR}){CLOCK}",
     re.IGNORECASE,
 )
+ISO = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}([T ][0-9].*)?")
 NUMERIC = re.compile(rf"([0-9]{{1,2}})([-/.])([0-9]{{1,2}})\2{YEAR}{CLOCK}", re.IGNORECASE)
 # Without a century, these are more often a version or a section.
 VERSION = re.compile(r"[0-9]\.[0-9]+\.[0-9]{2}|[0-9]+\.[0-9]\.[0-9]{2}")
@@ -24,6 +26,10 @@ VERSION = re.compile(r"[0-9]\.[0-9]+\.[0-9]{2}|[0-9]+\.[0-9]\.[0-9]{2}")
 @lru_cache(maxsize=65_536)
 def moments(text: str) -> dict[bool, datetime]:
     """The readings of a text, by whether the day comes first. It has none if it is no date."""
+    if ISO.fullmatch(text):
+        # The usual form, for which dateutil is slow.
+        with suppress(ValueError):
+            return dict.fromkeys((True, False), datetime.fromisoformat(text))
     text = re.sub(r"^([0-9]{4})年([0-9]+)月([0-9]+)日", r"\1-\2-\3", text.replace("\u202f", " "))
     if CERTAIN.fullmatch(text):
         orders = {True: False, False: False}

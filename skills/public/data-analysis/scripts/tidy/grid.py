@@ -9,7 +9,7 @@ from typing import Union
 Cell = Union[str, float, bool, date, time, timedelta, None]
 
 # More would not fit in a sandbox's memory as Python objects.
-MAX_CELLS = 10_000_000
+MAX_CELLS = 4_000_000
 TOO_LARGE = "Read it in parts with pandas.read_csv(chunksize=...) or openpyxl's read_only mode."
 
 

@@ -13,7 +13,7 @@ from typing import Any
 from .delimited import read_delimited
 from .grid import MAX_CELLS, TOO_LARGE, Cell, DataError, Grid, Merge
 
-MAX_BYTES = 200 * 2**20
+MAX_BYTES = 100 * 2**20
 MAX_UNPACKED_BYTES = 500 * 2**20
 OLE = b"\xd0\xcf\x11\xe0"
 TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"

@@ -102,7 +102,7 @@ class Typesetter:
             story.append(platypus.HRFlowable("100%", 1.2, color=_colour(ACCENT), spaceBefore=6, spaceAfter=10))
         for block, following in zip(report.blocks, [*report.blocks[1:], None]):
             if isinstance(block, Heading):
-                story.append(platypus.CondPageBreak(60 + self._room_for(following)))
+                story.append(platypus.CondPageBreak(42 + self._room_for(following)))
             elif isinstance(block, Table):
                 story.append(platypus.CondPageBreak(self._room_for(block)))
             story += self._block(block, following)
@@ -115,7 +115,7 @@ class Typesetter:
         if isinstance(block, Table):
             start = Table(block.rows if len(block.rows) <= SHORT_TABLE else block.rows[:3], block.alignments)
             return min(float(self._table(start)[0].wrap(self.width, self.height)[1]) + 5, self.height / 2)
-        return 40
+        return 30
 
     def footer(self, canvas: Any, document: Any) -> None:
         short = self.title if len(self.title) <= 45 or self.title.isascii() else self.title[:44] + "…"
@@ -160,7 +160,9 @@ class Typesetter:
         size = 8.5 if len(table.alignments) <= 7 else 6.5
         rows = [
             [
-                self._text(cell, size, INK if at else "FFFFFF", not at, alignment=ALIGNMENTS[alignment])
+                self._text(
+                    cell, size, INK if at else "FFFFFF", not at, leading=size * 1.3, alignment=ALIGNMENTS[alignment]
+                )
                 for cell, alignment in zip(row, table.alignments)
             ]
             for at, row in enumerate(table.rows)
