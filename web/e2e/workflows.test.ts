@@ -31,7 +31,8 @@ test("a template is run on an upload, and a workflow is generated, mended, saved
   await button(page, "Run").click();
   await page.getByText("The agent has finished.").waitFor({ state: "attached" });
   await page.getByText("report.html").first().waitFor();
-  await inspect(page, "workflow-run");
+  await page.getByRole("button", { name: "Regenerate" }).click();
+  await page.getByText("report_1.html").first().waitFor();
 
   await openList();
   await link("New workflow").click();
@@ -63,7 +64,6 @@ test("a template is run on an upload, and a workflow is generated, mended, saved
   await page.getByLabel("texts").fill("[7]");
   await button(page, "Run").click();
   await button(page, "Try again").waitFor();
-  await inspect(page, "workflow-failed");
   await button(page, "Try again").click();
   await expect.poll(() => page.getByRole("article").getByText("Run the workflow word-count.").count()).toBe(2);
 

@@ -111,8 +111,11 @@ pub(crate) fn expected(what: &str, rest: &str) -> String {
     if rest.is_empty() { format!("expected {what} at the end") } else { format!("expected {what} before `{rest:.24}`") }
 }
 
+/// Outside ASCII it takes all but spaces, since combining accents and many scripts' marks are not alphanumeric.
 fn is_in_name(character: char) -> bool {
-    character.is_alphanumeric() || matches!(character, '_' | '-')
+    character.is_alphanumeric()
+        || matches!(character, '_' | '-')
+        || !(character.is_ascii() || character.is_whitespace())
 }
 
 struct Parser<'a> {

@@ -22,7 +22,8 @@ fn steps_that_need_nothing_are_due_at_once_and_others_when_their_own_dependencie
 
 /// With `data` as the output of a step of that name.
 fn evaluate(input: &str) -> StepState {
-    let data = json!({"n": 2, "rows": [{"id": 7}, {"id": 8}], "a b": "中", "none": null, "big": u64::MAX});
+    let data =
+        json!({"n": 2, "rows": [{"id": 7}, {"id": 8}], "a b": "中", "e\u{301}": 1, "none": null, "big": u64::MAX});
     let steps = json!([{"id": "data", "agent": "echo", "input": data}, {"id": "it", "agent": "echo", "input": input}]);
     Rehearsal::of(&json!({"steps": steps}).to_string().replace('@', "steps.data.output")).steps["it"].clone()
 }
@@ -41,6 +42,7 @@ fn references_keep_their_type_alone_and_become_text_among_words() {
         ("${{ @.gone ?? 0 >= -1.5 }}", json!(true)),
         ("${{ @.big == 18446744073709551614 }}", json!(false)),
         ("${{ uploads[0] }}", json!(UPLOAD)),
+        ("${{ @.e\u{301} }}", json!(1)),
         ("", json!("")),
     ] {
         assert_eq!(evaluate(input), StepState::Done(value), "{input}");

@@ -125,7 +125,6 @@ async fn work(
             note!("The run waits for approval. Answer with: brocket run --thread {}", thread.id)
         }
         Ok(Ending::NeedsAnswer) => note!("Answer the question with: brocket run --thread {} \"...\"", thread.id),
-        Ok(Ending::Stopped) if is_workflow => note!("To carry on: brocket run --thread {}", thread.id),
         _ if is_workflow => note!("Thread: {}", thread.id),
         _ => note!("To carry on: brocket run --thread {} \"...\"", thread.id),
     }

@@ -94,7 +94,13 @@ export class Session {
   edit = (messageId: string, message: HumanMessage) =>
     this.start({ input: { messages: [message] }, checkpoint_id: this.before(messageId) });
 
-  regenerate = (messageId: string) => this.start({ checkpoint_id: this.before(messageId) });
+  /** A workflow's turn has no model's reply to write again, so the workflow is run once more. */
+  regenerate = (messageId: string) => {
+    const reply = this.view.conversation.values.messages.find(({ id }) => id === messageId);
+    return reply?.type === "ai" && reply.name === "workflow"
+      ? this.start({ assistant_id: "workflow", input: reply.tool_calls[0]?.args })
+      : this.start({ checkpoint_id: this.before(messageId) });
+  };
 
   /** Under the interrupt's id, so that a page that is behind cannot approve a call that it has not shown. */
   decide = (interruptId: string, decisions: Decision[]) =>

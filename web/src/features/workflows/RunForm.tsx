@@ -46,6 +46,10 @@ export function RunForm({ inputs, workflow }: Props) {
     },
     onSettled: () => setUploading(undefined),
   });
+  function enter(input: Input, entry: Entry) {
+    setEntries(new Map(entries).set(keyOf(input), entry));
+    if (run.isError) run.reset();
+  }
 
   return (
     <form
@@ -64,7 +68,7 @@ export function RunForm({ inputs, workflow }: Props) {
           input={input}
           entry={entryOf(input)}
           uploading={uploading}
-          onChange={(entry) => setEntries(new Map(entries).set(keyOf(input), entry))}
+          onChange={(entry) => enter(input, entry)}
         />
       ))}
       {inputs && asksForOthers && (

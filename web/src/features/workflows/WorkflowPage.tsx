@@ -91,7 +91,7 @@ function Workbench({ saved }: { saved?: WorkflowFile }) {
               )}
             </SaveForm>
           </div>
-          <div className="space-y-6">
+          <div className={saved ? "space-y-6 @max-3xl:order-first" : "space-y-6"}>
             <RunForm
               inputs={outline?.inputs}
               workflow={isValid ? (saved && !isEdited ? saved.name : outline.definition) : undefined}
