@@ -4,7 +4,7 @@ use brocket_protocol::model::ApiKey;
 use brocket_protocol::web::{MOST_RESULTS, SaveSearch, SearchProvider};
 use brocket_search::Service;
 use serde::Deserialize;
-use serde::de::{IgnoredAny, IntoDeserializer};
+use serde::de::IntoDeserializer;
 
 use crate::models::variable;
 
@@ -34,7 +34,7 @@ pub struct ToolEntry {
     #[serde(default, rename = "use")]
     module: String,
     #[serde(rename = "group")]
-    _group: Option<IgnoredAny>,
+    _group: Option<String>,
     base_url: Option<String>,
     api_key: Option<ApiKey>,
     max_results: Option<u32>,
