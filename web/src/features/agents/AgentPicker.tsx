@@ -21,6 +21,7 @@ export function AgentPicker({ draftKey }: { draftKey: string }) {
         type="button"
         aria-label={label}
         title={label}
+        data-agent={chosen !== LEAD || undefined}
         className={clsx(
           "flex h-8 min-w-8 items-center gap-1 rounded-lg px-2 text-sm hover:bg-wash @max-lg:group-data-crowded:hidden",
           chosen === LEAD ? "text-soft hover:text-ink" : "text-accent",

@@ -51,7 +51,7 @@ function AgentRow({ agent }: { agent: Agent }) {
   }
   const facts = [
     tool_groups ? tool_groups.map((group) => TOOL_GROUPS[group]).join(" · ") || "No tools" : "All tools",
-    skills && count(skills.length, "skill"),
+    skills && (skills.length > 0 ? count(skills.length, "skill") : "No skills"),
     model && displayName(models, model),
   ];
   return (

@@ -36,7 +36,7 @@ export function ModePicker() {
       className="flex h-8 shrink-0 items-center gap-1 rounded-lg px-2 text-sm text-soft hover:bg-wash hover:text-ink @max-lg:group-data-crowded:hidden"
     >
       <Icon size={15} aria-hidden />
-      {label}
+      <span className="@max-lg:group-has-data-agent:hidden">{label}</span>
       {hasBudget(budget) && (
         <Gauge size={15} className={budgetFault(budget) ? "text-bad" : "text-accent"} aria-hidden />
       )}

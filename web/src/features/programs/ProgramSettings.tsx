@@ -1,12 +1,11 @@
 import { useMutation } from "@tanstack/react-query";
 import { RotateCw, Trash2, Upload } from "lucide-react";
-import { useRef } from "react";
+import { useRef, useState, type ReactNode } from "react";
 import { useIsAdmin } from "@/features/auth/account";
 import { Code } from "@/features/markdown/CodeBlock";
 import { Button, IconButton } from "@/ui/Button";
 import { count } from "@/ui/count";
 import { Confirm } from "@/ui/dialogs";
-import { Fold } from "@/ui/Fold";
 import { Failure, Loading, Notice } from "@/ui/Notice";
 import { Section } from "@/ui/Section";
 import { Sentence } from "@/ui/Sentence";
@@ -29,6 +28,7 @@ export function ProgramSettings() {
   const { data, error, isPending, refetch } = usePrograms();
   const picker = useRef<HTMLInputElement>(null);
   const upload = useMutation({ mutationFn: uploadProgram });
+  const installed = data?.find(({ name }) => name === upload.data?.name);
   return (
     <Section
       title="Program agents"
@@ -39,7 +39,7 @@ export function ProgramSettings() {
           <input
             ref={picker}
             type="file"
-            accept=".zip,.tar.gz,.tgz,.gz"
+            accept=".zip"
             hidden
             onChange={({ target }) => {
               if (target.files?.[0]) upload.mutate(target.files[0]);
@@ -50,12 +50,12 @@ export function ProgramSettings() {
             Upload a program
           </Button>
           <span role="status" className="text-xs text-soft">
-            {upload.isPending ? "Installing and checking it…" : "A .zip or .tar.gz of a folder with agent.yaml."}
+            {upload.isPending ? "Installing and checking it…" : "A zip of a folder with agent.yaml."}
           </span>
         </div>
       )}
       <Failure error={upload.error} />
-      {upload.data && !upload.data.problem && <Notice tone="good">“{upload.data.name}” is installed.</Notice>}
+      {installed && !installed.problem && <Notice tone="good">“{installed.name}” is installed.</Notice>}
       <Failure error={error} retry={refetch} />
       {isPending && <Loading />}
       {data
@@ -70,6 +70,21 @@ export function ProgramSettings() {
 function ProgramRow({ program, admin }: { program: Program; admin: boolean }) {
   const { name, builtin, status, manifest, problem, paused_until, active_calls, grants } = program;
   const reload = useMutation({ mutationFn: () => reloadProgram(name) });
+  const [shown, setShown] = useState("");
+  const parts: Record<string, ReactNode> = {
+    "Try it": manifest && <TryCall program={program} />,
+    "Recent calls": <Calls name={name} />,
+    Manifest: manifest && (
+      <div className="overflow-hidden rounded-xl border">
+        <Code
+          code={JSON.stringify(manifest, (_, value: unknown) => value ?? undefined, 2)}
+          language="json"
+          className="max-h-72"
+        />
+      </div>
+    ),
+    "Hosts and secrets": grants && !builtin && <Grants program={name} grants={grants} />,
+  };
   const facts = [
     manifest && `${RUNTIMES[manifest.runtime]} · version ${manifest.version}`,
     builtin && "built in",
@@ -120,32 +135,23 @@ function ProgramRow({ program, admin }: { program: Program; admin: boolean }) {
         </Notice>
       )}
       <Failure error={reload.error} />
-      <div>
-        {manifest && (
-          <Fold summary="Try it">
-            <TryCall program={program} />
-          </Fold>
-        )}
-        <Fold summary="Recent calls">
-          <Calls name={name} />
-        </Fold>
-        {manifest && (
-          <Fold summary="Manifest">
-            <div className="overflow-hidden rounded-xl border">
-              <Code
-                code={JSON.stringify(manifest, (_, value: unknown) => value ?? undefined, 2)}
-                language="json"
-                className="max-h-72"
-              />
-            </div>
-          </Fold>
-        )}
-        {grants && !builtin && (
-          <Fold summary="Hosts and secrets">
-            <Grants program={name} grants={grants} />
-          </Fold>
+      <div className="-mb-1 -ml-2 flex flex-wrap">
+        {Object.entries(parts).map(
+          ([label, part]) =>
+            part && (
+              <Button
+                key={label}
+                tone="quiet"
+                aria-expanded={label === shown}
+                className="px-2! aria-expanded:bg-wash aria-expanded:text-ink"
+                onClick={() => setShown(label === shown ? "" : label)}
+              >
+                {label}
+              </Button>
+            ),
         )}
       </div>
+      {parts[shown] && <div className="pt-2">{parts[shown]}</div>}
     </div>
   );
 }

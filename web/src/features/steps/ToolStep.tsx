@@ -26,9 +26,11 @@ interface Props {
   ahead?: number;
   /** Whether a run is at work on this turn. */
   live: boolean;
+  /** Whether some of its work is done although it has no result. */
+  begun?: boolean;
 }
 
-export const ToolStep = memo(function ToolStep({ name, args, result, output, ahead, live }: Props) {
+export const ToolStep = memo(function ToolStep({ name, args, result, output, ahead, live, begun }: Props) {
   const { icon: Icon, label, subject } = describe(name, args, result?.artifact);
   const text = result ? textOf(result.content) : output?.map((piece) => piece.text).join("") || undefined;
   const succeeded = result?.status === "success";
@@ -43,7 +45,7 @@ export const ToolStep = memo(function ToolStep({ name, args, result, output, ahe
         {label} {subject && <code className="text-[0.8125rem]">{subject}</code>}
       </span>
       {result?.status === "error" && <CircleX size={15} role="img" aria-label="Failed" className="shrink-0 text-bad" />}
-      {!result && !live && <span className="shrink-0 text-xs text-warn">Not run</span>}
+      {!result && !live && <span className="shrink-0 text-xs text-warn">{begun ? "Paused" : "Not run"}</span>}
     </>
   );
   return (

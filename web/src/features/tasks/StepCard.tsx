@@ -3,6 +3,7 @@ import { use } from "react";
 import type { Message } from "@/api/types";
 import { textOf } from "@/features/conversation/reducer";
 import { describe } from "@/features/steps/tools";
+import { Sentence } from "@/ui/Sentence";
 import { Figures } from "./Figures";
 import { TaskScope } from "./scope";
 import { STATUSES, StatusMark } from "./StatusMark";
@@ -54,7 +55,8 @@ export function StepCard({ step: { id, after, tasks, shown } }: { step: Step }) 
         <Figures tasks={tasks} brief />
       </span>
       <span className={clsx("truncate", (status === "failed" || status === "timed_out") && "text-bad")}>
-        {progress || news?.trim().slice(0, 200) || STATUSES[status].label}
+        {status === "skipped" && news && "Skipped: "}
+        <Sentence text={progress || news?.trim().slice(0, 200) || STATUSES[status].label} />
       </span>
       {after.length > 0 && <span className="sr-only">After {after.join(", ")}</span>}
     </button>

@@ -27,7 +27,7 @@ export function TaskCall({ id, ...call }: { id: string } & ComponentProps<typeof
   const done = steps.filter(({ shown }) => shown.status === "completed").length;
   return (
     <>
-      <ToolStep {...call} />
+      <ToolStep {...call} begun />
       <div className="mt-1 mb-2 space-y-2">
         <Graph
           label="Tasks"
