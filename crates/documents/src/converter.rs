@@ -100,7 +100,6 @@ impl Converter {
         Ok(match status.signal() {
             _ if said.contains("memory allocation of") => Why::TooMuchMemory(self.limits.memory_mb),
             _ if said.contains("overflowed its stack") => Why::TooDeep,
-            Some(libc::SIGXCPU) => Why::TooSlow(self.limits.seconds),
             Some(libc::SIGABRT | libc::SIGSEGV) => Why::Damaged,
             _ => Why::Unavailable(format!("it ended with {status}")),
         })

@@ -161,9 +161,22 @@ fn add_loose(words: &[Word], dots: &[Point], blocks: &mut Vec<Block>) {
         if (0..columns.len()).all(is_long) {
             blocks.extend((0..columns.len()).flat_map(column).cloned().map(Block::Line));
         } else {
-            blocks.push(Block::Table(cells));
+            blocks.push(Block::Table(join_headers_to_columns(cells)));
         }
     }
+}
+
+/// A spreadsheet sets a header to the left of its cell and numbers to the right, where they may not overlap.
+fn join_headers_to_columns(mut rows: Vec<Row>) -> Vec<Row> {
+    for column in (1..rows[0].len()).rev() {
+        if rows[0].get(column).is_some_and(Vec::is_empty) && rows[1..].iter().all(|row| row[column - 1].is_empty()) {
+            for row in &mut rows {
+                let right = row.remove(column);
+                row[column - 1].extend(right);
+            }
+        }
+    }
+    rows
 }
 
 /// A table is drawn a cell at a time, so a line goes on with the last cell, starts one beside it, or starts a row.
@@ -189,7 +202,9 @@ fn place(line: Line, rows: &mut Vec<Row>) {
             && let Some(above) = cell.last()
             && (0.5..1.7).contains(&((line.baseline - above.baseline) / line.size))
             && line.left > extent(before).1
-            && line.left < above.right
+            && (line.left < above.right && above.left < line.right)
+            // An amount does not wrap, so one below it is the next row's.
+            && above.text.contains(char::is_alphabetic)
         {
             return cell.push(line);
         }

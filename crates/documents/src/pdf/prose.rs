@@ -71,6 +71,10 @@ impl Style {
         if line.is_fixed || last.is_fixed {
             return line.is_fixed && last.is_fixed && (0.5..4.0).contains(&step);
         }
+        // Browsers draw upright writing a letter at a time.
+        if [last, &line].iter().all(|it| it.text.chars().count() == 1 && it.text.starts_with(has_no_spaces)) {
+            return true;
+        }
         let is_same_style = (line.size - last.size).abs() < 0.07 * line.size && line.is_bold == last.is_bold;
         let is_open = !last.text.ends_with(['.', '!', '?', ':', '。', '！', '？', '：']);
         let runs_on = is_open && line.text.starts_with(char::is_lowercase);
@@ -80,7 +84,7 @@ impl Style {
         let farthest = self.leading.max(1.2) * if runs_on { 1.7 } else { 1.2 };
         let is_below = (0.5..=farthest).contains(&step) && line.left < last.right && last.left < line.right;
         let is_next_column = step < 0.0 && line.left > last.right && runs_on;
-        let wraps = runs_on || (was_full && !is_indented && last.right - last.left > 8.0 * last.size);
+        let wraps = runs_on || (was_full && !is_indented && last.right - last.left > 12.0 * last.size);
         is_same_style && !is_bullet(first) && !is_label(first) && (is_next_column || (is_below && wraps))
     }
 

@@ -1,6 +1,7 @@
 //! Letters into words, and words into a line of text. Many files draw no spaces, so a gap is one.
 
 use std::collections::HashSet;
+use std::hash::{BuildHasher, RandomState};
 
 use super::font::Font;
 
@@ -167,13 +168,13 @@ impl Words {
 
     /// Text that is drawn twice, for a shadow or to seem bold, counts once.
     pub fn finish(mut self) -> Vec<Word> {
-        let mut seen = HashSet::new();
+        let (mut seen, hasher) = (HashSet::new(), RandomState::new());
         self.words.retain(|word| {
-            let (x, y) = (word.left.round() as i32, word.baseline.round() as i32);
+            let (x, y, text) = (word.left.round() as i32, word.baseline.round() as i32, hasher.hash_one(&word.text));
             let mut near =
                 (-1..=1).flat_map(|across| (-1..=1).map(move |down| (x.wrapping_add(across), y.wrapping_add(down))));
-            let is_copy = word.right - word.left > 3.0 && near.any(|(x, y)| seen.contains(&(x, y, word.text.len())));
-            seen.insert((x, y, word.text.len()));
+            let is_copy = word.right - word.left > 3.0 && near.any(|(x, y)| seen.contains(&(x, y, text)));
+            seen.insert((x, y, text));
             !is_copy && !word.text.is_empty()
         });
         self.words

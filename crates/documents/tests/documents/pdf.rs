@@ -81,3 +81,22 @@ async fn lines_are_joined_as_they_were_meant() {
         assert!(text == expected || (content == columns && words(text) == words(&expected)), "{text:?}");
     }
 }
+
+#[tokio::test]
+async fn amounts_stay_in_their_own_cells_where_a_table_has_no_lines() {
+    let cells = [
+        (0, [(50, "Item"), (200, "Unit"), (300, "Total")].as_slice()),
+        (1, &[(50, "Pilot"), (200, "85"), (350, "3,420")]),
+        (2, &[(50, "Horn"), (350, "20")]),
+        (3, &[(200, "Sum"), (350, "3,440")]),
+        (4, &[(350, "688")]),
+        (5, &[(50, "Due"), (350, "4,128")]),
+    ];
+    let placed = cells.iter().flat_map(|(row, cells)| {
+        cells.iter().map(move |(x, text)| format!("1 0 0 1 {x} {} Tm ({text}) Tj ", 700 - 15 * row))
+    });
+    let text = convert("a.pdf", pdf_of(&format!("BT /F 12 Tf {} ET", placed.collect::<String>()))).await.unwrap();
+    let table = "| Item | Unit | Total |\n| --- | --- | --- |\n| Pilot | 85 | 3,420 |\n| Horn | | 20 |\n\
+                 | | Sum | 3,440 |\n| | | 688 |\n| Due | | 4,128 |\n";
+    assert!(text.ends_with(table), "{text}");
+}

@@ -41,11 +41,12 @@ struct Plan {
 
 pub(crate) async fn zip(shared: &Arc<Shared>, id: ThreadId, path: ThreadPath) -> Result<Body, Error> {
     let place = DOWNLOADS.try_acquire().map_err(|_| Error::Busy("too many folders are being downloaded".into()))?;
-    let (files, plan) = blocking(shared, move |shared| Plan::of(&shared.disk, &id, &path)).await?;
+    let (disk, thread) = (shared.disk.clone(), id.clone());
+    let plan = blocking(shared, move |shared| Plan::of(&shared.disk, &thread, &path)).await?;
     let (sender, receiver) = mpsc::channel(2);
     tokio::task::spawn_blocking(move || {
         let (_place, mut pipe) = (place, Pipe { sender, is_broken: false });
-        if plan.write(files.as_ref(), &mut pipe).is_ok() {
+        if plan.write(&disk, &id, &mut pipe).is_ok() {
             let _ = pipe.send(None);
         }
     });
@@ -61,7 +62,7 @@ pub(crate) async fn zip(shared: &Arc<Shared>, id: ThreadId, path: ThreadPath) ->
 
 impl Plan {
     /// A thread that has never had a file has three empty folders.
-    fn of(disk: &Disk, id: &ThreadId, path: &ThreadPath) -> Result<(Option<Dir>, Self), Error> {
+    fn of(disk: &Disk, id: &ThreadId, path: &ThreadPath) -> Result<Self, Error> {
         let _in_place = disk.moving.read();
         let (files, mut plan) = (disk.files(id)?, Self::default());
         let name = entry_name(path.names().last().map_or("", String::as_str));
@@ -70,7 +71,7 @@ impl Plan {
             None if path.names().len() == 1 => plan.entries.push((PathBuf::new(), name + "/")),
             _ => return Err(Error::NoSuchFolder(path.shown())),
         }
-        Ok((files, plan))
+        Ok(plan)
     }
 
     fn add_folder(&mut self, files: &Dir, path: PathBuf, name: String, depth: usize) -> Result<(), Error> {
@@ -98,7 +99,7 @@ impl Plan {
         fits.then_some(()).ok_or(Error::TooManyToZip(MOST_ENTRIES))
     }
 
-    fn write(&self, files: Option<&Dir>, pipe: &mut Pipe) -> io::Result<()> {
+    fn write(&self, disk: &Disk, id: &ThreadId, pipe: &mut Pipe) -> io::Result<()> {
         let mut zip = ZipWriter::new_stream(BufWriter::with_capacity(PIECE_BYTES, pipe));
         let packed = SimpleFileOptions::default().compression_method(CompressionMethod::Deflated);
         let (mut left_out, mut taken) = (String::new(), HashSet::new());
@@ -106,7 +107,7 @@ impl Plan {
             let is_new = taken.insert(name);
             if is_new && name.ends_with('/') {
                 zip.add_directory(name, SimpleFileOptions::default())?;
-            } else if let Some((file, found)) = files.filter(|_| is_new).and_then(|files| open(files, path)) {
+            } else if let Some((file, found)) = is_new.then(|| open(disk, id, path)).flatten() {
                 let options = packed.unix_permissions(found.mode() & 0o777).last_modified_time(moment(found.mtime()));
                 // Packing can make a file a little larger.
                 zip.start_file(name, options.large_file(found.len() >= 1 << 31))?;
@@ -126,10 +127,12 @@ impl Plan {
     }
 }
 
-/// Without the flag, opening a named pipe would wait for a writer.
-fn open(files: &Dir, path: &Path) -> Option<(cap_std::fs::File, cap_std::fs::Metadata)> {
-    let file =
-        files.open_with(path, OpenOptions::new().read(true).custom_flags(OFlags::NONBLOCK.bits() as i32)).ok()?;
+/// From the top each time, because the thread's folders can move into a container meanwhile.
+fn open(disk: &Disk, id: &ThreadId, path: &Path) -> Option<(cap_std::fs::File, cap_std::fs::Metadata)> {
+    let _in_place = disk.moving.read();
+    // Without the flag, opening a named pipe would wait for a writer.
+    let flags = OFlags::NONBLOCK.bits() as i32;
+    let file = disk.files(id).ok()??.open_with(path, OpenOptions::new().read(true).custom_flags(flags)).ok()?;
     let found = file.metadata().ok().filter(|found| found.is_file())?;
     Some((file, found))
 }
