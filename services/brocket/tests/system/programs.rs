@@ -2,7 +2,6 @@
 
 use std::fs;
 use std::io::{Cursor, Write};
-use std::process::Command;
 
 use brocket_testkit::{Api, Method, Stack, answer, eventually};
 use serde_json::{Value, json};
@@ -100,29 +99,10 @@ async fn a_member_can_call_a_program_but_not_change_it_or_see_what_is_anothers()
     add_scripted(api, "").await;
     let (thread, peek) = (api.thread().await, "reply['result'] = os.listdir(context['cache_dir'])");
     call(api, None, "open(context['cache_dir'] + '/private', 'w')").await;
-    let signed_in = api.request(Method::POST, "/api/auth/session").json(&json!({"token": stack.token()})).send().await;
-    let cookie = signed_in.unwrap().headers()["set-cookie"].to_str().unwrap().to_owned();
-    stack.stop().await;
-    // There is no way to make a second account yet, so the session is given to one in the database.
-    let demote = "import sqlite3, sys, uuid\nuser = str(uuid.uuid4())\nwith sqlite3.connect(sys.argv[1]) as db:\n \
-        db.execute(\"INSERT INTO users (owner_id, login, admin, created_at) VALUES (?, 'member', 0, 0)\", [user])\n \
-        db.execute('UPDATE credentials SET owner_id = ?', [user])";
-    assert!(
-        Command::new("python3")
-            .args(["-c", demote])
-            .arg(stack.data_dir().join("brocket.db"))
-            .status()
-            .unwrap()
-            .success()
-    );
-    stack.start().await;
+    let user = crate::member::Member::of(&stack).await;
     assert_eq!(call(api, None, peek).await["result"], json!(["private"]));
 
-    let nobody = api.with_token(None);
-    let member = async |method: Method, path: &str, body: Value| {
-        let request = nobody.request(method, path).header("cookie", cookie.split(';').next().unwrap());
-        answer(request.header("sec-fetch-site", "same-origin").json(&body)).await
-    };
+    let member = async |method: Method, path: &str, body: Value| user.call(method, path, body).await;
     let changes = [
         (Method::POST, ""),
         (Method::DELETE, "/probe"),

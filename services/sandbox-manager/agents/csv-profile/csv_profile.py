@@ -24,7 +24,7 @@ NUMBER = re.compile(r"[+-]?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][+-]?\d+)?", re.ASCI
 DECIMAL_POINT = re.compile(r"[+-]?[1-9]\d{0,2}([, ]\d{3})+(\.\d+)?", re.ASCII)
 DECIMAL_COMMA = re.compile(r"[+-]?(\d+|[1-9]\d{0,2}([. ]\d{3})+)(,\d+)?", re.ASCII)
 # Unlike 1,500, this can only be read one way.
-SURELY_DECIMAL_COMMA = re.compile(r"[+-]?\d[\d. ]*,(\d{1,2}|\d{4,})", re.ASCII)
+SURELY_DECIMAL_COMMA = re.compile(r"[-+(\u2212]?\d[\d.\s]*,(\d{1,2}|\d{4,})[-)]?")
 TOTALS = {"total", "totals", "grand total", "sum"}
 
 
