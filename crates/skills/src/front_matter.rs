@@ -5,6 +5,8 @@ use serde_json::Value;
 
 const MAX_BYTES: usize = 32 << 10;
 const MAX_DEPTH: usize = 16;
+/// The values that aliases may repeat. A few lines of them can stand for billions.
+const MAX_ALIASED: usize = 500;
 
 /// The front matter and the body, of a text whose lines end in `\n`.
 pub(crate) fn split(text: &str) -> Result<(&str, &str), String> {
@@ -55,6 +57,7 @@ pub(crate) fn read(yaml: &str, needed: &[&str]) -> Result<Object, String> {
 fn parse(yaml: &str) -> Result<Object, String> {
     let mut options = serde_saphyr::Options::default();
     (options.with_snippet, options.strict_booleans, options.leading_zero_numbers_as_strings) = (false, true, true);
+    options.alias_limits.max_total_replayed_events = MAX_ALIASED;
     options.budget.get_or_insert_default().max_depth = MAX_DEPTH;
     match serde_saphyr::from_str_with_options(yaml, options) {
         Ok(Value::Object(fields)) => Ok(fields),

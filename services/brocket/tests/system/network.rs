@@ -152,8 +152,9 @@ async fn a_terminal_opens_for_the_owner_only_from_our_own_page_and_its_files_rea
         }
         assert_eq!(api.call(Method::GET, &format!("/api/threads/{thread}/terminal"), Value::Null).await.0, 400);
 
+        crate::skills_api::save(&api, "mine", "").await;
         let mut socket = open_terminal(&stack, &thread, &[cookie, ("origin", &origin)]).await.unwrap();
-        socket.send(Message::binary("echo mine > ../outputs/note; echo done-$?\r")).await.unwrap();
+        socket.send(Message::binary("ls /mnt/skills/custom > ../outputs/note; echo done-$?\r")).await.unwrap();
         until(&mut socket, "done-0").await;
         let listing = api.get(&format!("/api/threads/{thread}/folders?path=/mnt/user-data/outputs")).await;
         assert_eq!(listing, json!({"entries": [{"name": "note", "kind": "file", "size": 5}], "truncated": false}));

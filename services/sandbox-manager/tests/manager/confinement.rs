@@ -53,7 +53,7 @@ async fn the_data_folder_the_home_and_other_threads_are_invisible() {
     other.sh("touch private /tmp/private /dev/shm/private /mnt/cache/private").await;
     let home = std::env::home_dir().unwrap();
     let paths = format!("{} {}/{{*,.[!.]*}}", rig.dir.path().display(), home.display());
-    let look = format!("ls -d {paths} 2>/dev/null; find /mnt /tmp /dev/shm -type f");
+    let look = format!("ls -d {paths} 2>/dev/null; find /mnt /tmp /dev/shm -type f ! -path '/mnt/skills/public/*'");
     assert_eq!(thread.sh(&look).await, "(no output)");
 }
 

@@ -134,7 +134,8 @@ async fn a_container_serves_one_thread_and_is_then_removed() {
     first.sh("touch private /tmp/private /dev/shm/private /mnt/cache/private; sleep 600 &").await;
     let used = container_of(&rig, &first);
     rig.until_warm().await;
-    assert_eq!(second.sh("find /mnt /tmp /dev/shm -type f; cat /proc/[0-9]*/comm | grep -c sleep || :").await, "0\n");
+    let files = "find /mnt /tmp /dev/shm -type f ! -path '/mnt/skills/public/*'";
+    assert_eq!(second.sh(&format!("{files}; cat /proc/[0-9]*/comm | grep -c sleep || :")).await, "0\n");
     assert_ne!(container_of(&rig, &second), used);
     until_containers(&rig, |names| !names.contains(&used)).await;
     assert_eq!(first.sh("ls . /mnt/cache /tmp | grep -c private").await, "2\n");

@@ -18,7 +18,7 @@ test("a match in the name goes before one in the description", () => {
     { name: "big-data", description: "" },
     { name: "data-analysis", description: "" },
     { name: "data", description: "" },
-    { name: "slides", description: "" },
+    { name: "slides", description: "Keeps metadata" },
   ];
   expect(search(skills, "data").map(({ name }) => name)).toEqual(["data", "data-analysis", "big-data", "audit"]);
   expect(search(skills, "")).toEqual(skills);

@@ -3,7 +3,9 @@ import { isSendKey } from "@/browser/keys";
 import { useSkills } from "./skills";
 import { search, slashQuery } from "./text";
 
-const MOST_SHOWN = 8;
+const MOST_SHOWN = 50;
+
+const reveal = (option: HTMLElement | null) => void option?.scrollIntoView({ block: "nearest" });
 
 /** Completes a skill's `/name` at the start of a message. `onKey` says whether it has used the key. */
 export function useSlashMenu(text: string, setText: (text: string) => void) {
@@ -33,12 +35,14 @@ export function useSlashMenu(text: string, setText: (text: string) => void) {
       id={id}
       role="listbox"
       aria-label="Skills"
-      className="absolute inset-x-0 bottom-full z-30 mb-2 rounded-xl border bg-card p-1 text-sm shadow-lg"
+      tabIndex={0}
+      className="absolute inset-x-0 bottom-full z-30 mb-2 max-h-[32dvh] overflow-y-auto rounded-xl border bg-card p-1 text-sm shadow-lg"
     >
       {matches.map((skill) => (
         <li
           key={skill.name}
           id={`${id}-${skill.name}`}
+          ref={skill === current ? reveal : undefined}
           role="option"
           aria-selected={skill === current}
           // The message keeps the focus.
