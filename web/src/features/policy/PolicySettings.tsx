@@ -4,6 +4,7 @@ import { Plus, X } from "lucide-react";
 import { useState, type ReactNode } from "react";
 import { api, queryClient, unwrap } from "@/api/client";
 import type { Schemas } from "@/api/types";
+import { useServers } from "@/features/mcp/servers";
 import { TOOLS } from "@/features/steps/tools";
 import { Button, IconButton } from "@/ui/Button";
 import { Failure, Loading } from "@/ui/Notice";
@@ -38,6 +39,7 @@ export function PolicySettings() {
 function PolicyForm({ saved }: { saved: Policy }) {
   const [edited, setEdited] = useState<Policy>();
   const policy = edited ?? saved;
+  const servers = new Map(useServers().data?.map(({ name, prefix }) => [`${prefix}*`, `Every tool of ${name}`]));
   const save = useMutation({
     async mutationFn() {
       const commands = policy.commands.map((rule) => ({ ...rule, pattern: rule.pattern.trim() }));
@@ -73,8 +75,8 @@ function PolicyForm({ saved }: { saved: Policy }) {
             onChange={(verdict) => change({ default: verdict })}
           />
         </Row>
-        {[...new Set([...TOOLS.keys(), ...Object.keys(saved.tools)])].map((name) => (
-          <Row key={name} name={<code>{name}</code>} about={TOOLS.get(name)?.about}>
+        {[...new Set([...TOOLS.keys(), ...servers.keys(), ...Object.keys(saved.tools)])].map((name) => (
+          <Row key={name} name={<code>{name}</code>} about={TOOLS.get(name)?.about ?? servers.get(name)}>
             <Segments
               label={name}
               value={policy.tools[name] ?? "default"}

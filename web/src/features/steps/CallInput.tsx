@@ -1,6 +1,7 @@
 import { extensionOf } from "@/features/files/names";
 import { Code } from "@/features/markdown/CodeBlock";
 import type { Args } from "./tools";
+import { mcpToolOf } from "@/features/mcp/alias";
 
 const BOX = "max-h-72 whitespace-pre-wrap wrap-anywhere";
 
@@ -21,7 +22,9 @@ function bodyOf(name: string, { command, content, path, old_str, new_str }: Args
 /** Every argument of a call but its label, since a person may be deciding on it. */
 export function CallInput({ name, args }: { name: string; args: Args }) {
   const body = bodyOf(name, args);
-  const rest = Object.entries(args).filter(([key]) => key !== "description" && !body?.covers.includes(key));
+  // To an MCP tool, `description` is an argument like any other.
+  const hidden = mcpToolOf(name) ? [] : ["description", ...(body?.covers ?? [])];
+  const rest = Object.entries(args).filter(([key]) => !hidden.includes(key));
   const lines = rest.map(([key, value]) => `${key}: ${typeof value === "string" ? value : JSON.stringify(value)}`);
   return (
     <>

@@ -1,0 +1,25 @@
+import { useMutation } from "@tanstack/react-query";
+import { useState } from "react";
+import type { Schemas } from "@/api/types";
+import { FormCard } from "./FormCard";
+import { Lines } from "./Lines";
+import { importServers } from "./servers";
+
+export function PasteForm({ onClose }: { onClose: (outcome?: Schemas["ImportedMcp"]) => void }) {
+  const [text, setText] = useState("");
+  const save = useMutation({ mutationFn: () => importServers(text), onSuccess: (outcome) => onClose(outcome) });
+  return (
+    <FormCard label="Paste settings" save={save} onCancel={() => onClose()}>
+      <Lines
+        label="Settings as JSON"
+        hint="DeerFlow's extensions_config.json, or the servers of Claude Desktop, Cursor or VS Code. A server replaces the one that has its name."
+        placeholder={'{"mcpServers": {"name": {"command": "npx", "args": ["…"]}}}'}
+        rows={6}
+        required
+        autoFocus
+        value={text}
+        onChange={(event) => setText(event.target.value)}
+      />
+    </FormCard>
+  );
+}
