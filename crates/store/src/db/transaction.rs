@@ -30,6 +30,8 @@ impl Transaction {
         }
     }
 
+    /// Postgres ends a transaction that idles, and its locks with it. If that is found before the commit was
+    /// sent, it is [`StoreError::Unmet`], because nothing was written.
     pub(crate) async fn commit(self, write: Write) -> Result<Written, StoreError> {
         match self {
             Self::Sqlite(_) if write.steps.is_empty() => Ok(Written::new()),
@@ -37,7 +39,10 @@ impl Transaction {
             Self::Postgres(mut open) => {
                 let mut written = Written::new();
                 for step in &write.steps {
-                    step.keep(fetch!(&mut *open, step.statement, postgres, Row::Postgres)?, &mut written)?;
+                    match fetch!(&mut *open, step.statement, postgres, Row::Postgres) {
+                        Err(StoreError::Unavailable(_)) => return Err(StoreError::Unmet(written.len())),
+                        rows => step.keep(rows?, &mut written)?,
+                    }
                 }
                 open.commit().await?;
                 Ok(written)

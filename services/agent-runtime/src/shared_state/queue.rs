@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use brocket_protocol::id::UserId;
 use brocket_protocol::shared_state::StateEntries;
@@ -14,8 +15,9 @@ use crate::App;
 use crate::error::{Error, Result};
 
 const WRITES_A_ROUND: usize = 1024;
-/// The batches after the one that passes it wait for the next round.
-const BYTES_A_ROUND: usize = 4 << 20;
+/// The batches after the one that passes either wait for the next round: Postgres ends a transaction that idles.
+const BYTES_A_ROUND: usize = 1 << 20;
+const WORK_A_ROUND: Duration = Duration::from_millis(100);
 const TRIES: u32 = 5;
 
 type Job = (Batch, oneshot::Sender<Result<StateEntries>>);
@@ -60,11 +62,15 @@ async fn work(app: Arc<App>, owner: UserId, mut jobs: mpsc::UnboundedReceiver<Jo
         }
         let batches: Vec<_> = taken.iter().map(|(batch, _)| batch).collect();
         let mut outcomes = round(&app, owner, &batches).await;
-        for _ in 1..TRIES {
-            // SQLite holds nothing for a round, so a thread may have gone under it. Nothing was written.
+        for tries in 1..TRIES {
+            // Nothing was written. The round lost its lock, or on SQLite, which holds none, a thread has gone.
             if matches!(outcomes, Err(StoreError::Unmet(_) | StoreError::Failed(_))) {
-                outcomes = round(&app, owner, &batches).await;
+                outcomes = round(&app, owner, &batches[..batches.len().div_ceil(1 << tries)]).await;
             }
+        }
+        // A conflict would tell the client that its version is stale.
+        if let Err(StoreError::Unmet(_)) = outcomes {
+            outcomes = Err(StoreError::Unavailable("it gave up on the write several times".into()));
         }
         let outcomes =
             outcomes.unwrap_or_else(|cause| batches.iter().map(|_| Err(Error::Store(cause.clone()))).collect());
@@ -90,8 +96,13 @@ async fn round(
     let latest = round.latest(&Vec::from_iter(addresses)).await?;
     let answered = round.receipts(&keys).await?;
     let mut ledger = Ledger::new(round.revision, places, latest, answered);
-    let outcomes = batches.iter().map_while(|batch| (ledger.bytes < BYTES_A_ROUND).then(|| ledger.apply(batch)));
-    let outcomes: Vec<_> = outcomes.collect();
+    let (began, mut outcomes) = (Instant::now(), Vec::new());
+    for batch in batches {
+        outcomes.push(ledger.apply(batch));
+        if ledger.bytes >= BYTES_A_ROUND || began.elapsed() >= WORK_A_ROUND {
+            break;
+        }
+    }
     round.commit(&ledger.log, &ledger.receipts).await?;
     if !ledger.log.is_empty() {
         app.hub.state_changed(owner);

@@ -1,5 +1,6 @@
 //! Shared state, on both databases.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 
 use brocket_testkit::{Api, Method, ask, eventually, within};
@@ -215,6 +216,35 @@ async fn a_thousand_writers_lose_no_update_and_the_feed_misses_none() {
         assert_eq!(seen["swapped"], Vec::from_iter(0..=SWAPPERS as i64));
         assert_eq!(get(api(1), "user/from").await["value"], -(WRITERS as i64));
     }
+}
+
+#[tokio::test]
+async fn a_replica_that_stops_in_a_write_holds_up_no_other_and_loses_nothing() {
+    let stack = setup().services(2).start().await;
+    let add = async |replica| put(&stack.replica(replica), "user/n", json!({"op": "add", "value": 1})).await;
+    let resumed = Cell::new(false);
+    let busy = join_all((0..8).map(async |_| {
+        let (mut done, mut in_doubt) = (0, 0);
+        while !resumed.get() {
+            match call(&stack.replica(0), Method::PUT, "user/n", json!({"op": "add", "value": 1})).await {
+                (200, _) => done += 1,
+                (503, _) => in_doubt += 1,
+                other => panic!("{other:?}"),
+            }
+        }
+        (done, in_doubt)
+    }));
+    let interrupt = async {
+        get(&stack.replica(1), "changes?after=0&wait=60").await;
+        stack.runtime(0).pause();
+        add(1).await;
+        stack.runtime(0).resume();
+        resumed.set(true);
+    };
+    let (counts, ()) = tokio::join!(busy, interrupt);
+    let (done, in_doubt) = counts.iter().fold((1, 0), |sum, counts| (sum.0 + counts.0, sum.1 + counts.1));
+    let before = add(0).await["value"].as_i64().unwrap() - 1;
+    assert!((done..=done + in_doubt).contains(&before), "{before} after {done} writes and {in_doubt} in doubt");
 }
 
 #[tokio::test]

@@ -91,8 +91,8 @@ impl Round {
         Ok(receipts)
     }
 
-    /// The changes take the revisions after the round's, in order. On SQLite it fails with
-    /// [`crate::StoreError::Unmet`] if another process has written meanwhile.
+    /// The changes take the revisions after the round's, in order. It fails with
+    /// [`crate::StoreError::Unmet`] if the round did not last, and then nothing was written.
     pub async fn commit(self, changes: &[Version], receipts: &[(String, StateEntries)]) -> Result<()> {
         let (owner, mut write) = (self.owner, Write::new());
         let numbered: Vec<_> = (self.revision + 1..).zip(changes).collect();
