@@ -148,7 +148,12 @@ async fn prepare(thread: &mut Thread<'_>, args: &RunOptions, job: Option<Job<Rea
     for path in if let Some(Job::Workflow(workflow)) = &job { &workflow.files } else { &args.files } {
         let upload = thread.upload(path).await.with_context(|| format!("Cannot upload {}", path.display()))?;
         note!("Uploaded {}", upload.filename);
-        files.push(json!({"filename": upload.filename, "size": upload.size, "path": upload.virtual_path}));
+        let mut file = json!({"filename": upload.filename, "size": upload.size, "path": upload.virtual_path});
+        if let Some(why) = upload.conversion_error {
+            note!("warning: No text could be taken from it. {why}");
+            file["conversion_error"] = why.into();
+        }
+        files.push(file);
     }
     Ok(job.map(|job| match job {
         Job::Task(task) => {

@@ -3,8 +3,9 @@
 use brocket_testkit::{Method, Step, ask};
 use serde_json::{Value, json};
 
-use crate::both_shapes;
+use crate::cli_run::brocket;
 use crate::errand::contents;
+use crate::{both_shapes, setup};
 
 const UPLOADS: &str = "/mnt/user-data/uploads";
 const SCANNED: &str = "Its pages are pictures, as in a scan. Reading them takes OCR.";
@@ -57,4 +58,12 @@ async fn the_client_and_the_model_learn_of_a_twin_or_why_there_is_none() {
         );
         assert!(zip.bytes().await.unwrap().windows(16).any(|name| name == b"uploads/scan.pdf"));
     }
+}
+
+#[tokio::test]
+async fn the_command_line_warns_of_a_document_without_text() {
+    let stack = setup().prepare().await;
+    std::fs::write(stack.folder().join("scan.pdf"), fixture("scan.pdf")).unwrap();
+    let ran = brocket(&stack, &["run", "-f", "scan.pdf", &stack.model.script([Step::say("Done.")])]).await;
+    assert!(ran.code == 0 && ran.stderr.contains(SCANNED), "{ran:?}");
 }
