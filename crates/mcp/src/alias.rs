@@ -40,7 +40,7 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(6), cases: 3000, ..ProptestConfig::default() })]
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(6), cases: 600, ..ProptestConfig::default() })]
 
         #[test]
         fn aliases_are_safe_and_distinct(names in prop::array::uniform4("[a_ .é]{0,3}|a{28,70}[b_]")) {

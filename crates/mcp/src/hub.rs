@@ -23,6 +23,8 @@ pub struct Wanted {
     pub revision: i64,
 }
 
+type Tools = Arc<Vec<Tool>>;
+
 #[derive(Default)]
 pub struct Hub(Mutex<Servers>);
 
@@ -30,7 +32,7 @@ pub struct Hub(Mutex<Servers>);
 struct Servers {
     kept: BTreeMap<String, Kept>,
     /// With the lists that it was made of.
-    catalog: Option<(Vec<Arc<Vec<Tool>>>, Arc<McpCatalog>)>,
+    catalog: Option<(Vec<Tools>, Arc<McpCatalog>)>,
 }
 
 struct Kept {
@@ -100,7 +102,7 @@ impl Servers {
         {
             return catalog.clone();
         }
-        let set = |(kept, tools): (&Kept, &Arc<Vec<Tool>>)| McpToolSet {
+        let set = |(kept, tools): (&Kept, &Tools)| McpToolSet {
             name: kept.server.name.clone(),
             description: kept.server.settings.description.clone(),
             tools: tools.iter().filter(|tool| tool.fault.is_none()).map(|tool| tool.offer.clone()).collect(),

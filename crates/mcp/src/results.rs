@@ -5,6 +5,7 @@ use serde_json::Value;
 
 const MAX_TEXT_BYTES: usize = 1 << 20;
 const MOST_FILES: usize = 8;
+const KINDS: [&str; 5] = ["text", "image", "audio", "resource", "resource_link"];
 
 pub(crate) fn read(result: &Value) -> McpResult {
     let (mut texts, mut files) = (Vec::new(), Vec::new());
@@ -51,7 +52,11 @@ fn is_told(data: &Value, texts: &[String]) -> bool {
     let is_text = |data: &Value| {
         texts.iter().any(|text| data == text || serde_json::from_str::<Value>(text).is_ok_and(|told| told == *data))
     };
-    let is_block = |item: &Value| item["type"].is_string() && (item["data"].is_string() || is_text(&item["text"]));
+    let is_block = |item: &Value| {
+        let part = item.get("resource").unwrap_or(item);
+        KINDS.iter().any(|kind| item["type"] == *kind)
+            && (part["data"].is_string() || part["uri"].is_string() || is_text(&part["text"]))
+    };
     let only_field = data.as_object().filter(|fields| fields.len() == 1).and_then(|fields| fields.values().next());
     is_text(data)
         || only_field.is_some_and(|field| {
@@ -72,6 +77,9 @@ mod tests {
         assert_eq!(told("{ \"a\": 1 }", json!({"a": 1})), "{ \"a\": 1 }");
         assert_eq!(told("Hi", json!({"result": "Hi"})), "Hi");
         assert_eq!(told("Hi", json!({"content": [{"type": "text", "text": "Hi"}]})), "Hi");
+        let bytes = json!([{"type": "resource", "resource": {"uri": "a:b", "blob": "AA=="}}]);
+        assert_eq!(read(&json!({"content": bytes, "structuredContent": {"content": bytes}})).text, "");
+        assert_eq!(told("Found one.", json!({"all": [{"type": "a", "uri": "b"}]})).lines().count(), 3);
         assert_eq!(told("Found one.", json!({"a": 1})), "Found one.\n\n{\"a\":1}");
     }
 

@@ -80,8 +80,6 @@ fn read(server: &str, tool: &Value) -> Tool {
         Some("Its `inputSchema` does not describe an object.".into())
     } else if schema.to_string().len() > LARGEST_SCHEMA || depth(&schema) > DEEPEST_SCHEMA {
         Some(format!("Its `inputSchema` is larger than 32 KiB, or more than {DEEPEST_SCHEMA} levels deep."))
-    } else if tool["execution"]["taskSupport"] == "required" {
-        Some("It runs only as an MCP task, and Brocket starts none.".into())
     } else {
         None
     };

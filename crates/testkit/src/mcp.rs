@@ -113,15 +113,21 @@ impl Api {
     }
 }
 
-async fn grant(State(book): State<Arc<Mutex<Book>>>, form: String) -> Response {
-    if form.contains("wrong") {
+/// The secret `basic` of the client `me` is taken only in a header, and one with `wrong` in it not at all.
+async fn grant(State(book): State<Arc<Mutex<Book>>>, headers: HeaderMap, form: String) -> Response {
+    let is_known = match headers.get("authorization") {
+        Some(login) => login == "Basic bWU6YmFzaWM=",
+        None => !form.contains("wrong") && !form.contains("basic"),
+    };
+    if !is_known {
         let refusal = json!({"error": "invalid_client", "error_description": format!("Refused: {form}")});
         return (StatusCode::BAD_REQUEST, Json(refusal)).into_response();
     }
     let mut book = book.lock();
     book.grants.push(form);
-    let token = format!("access-token-{}", book.grants.len());
-    Json(json!({"access_token": token, "token_type": "bearer", "expires_in": 3600})).into_response()
+    let [access, refresh] = ["access", "refresh"].map(|kind| format!("{kind}-token-{}", book.grants.len()));
+    Json(json!({"access_token": access, "refresh_token": refresh, "token_type": "bearer", "expires_in": 3600}))
+        .into_response()
 }
 
 async fn answer(State(book): State<Arc<Mutex<Book>>>, headers: HeaderMap, Json(request): Json<Value>) -> Response {

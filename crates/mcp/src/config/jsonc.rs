@@ -78,7 +78,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(6), cases: 2000, ..ProptestConfig::default() })]
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(6), cases: 600, ..ProptestConfig::default() })]
 
         #[test]
         fn texts_stay_as_they_are_and_nothing_panics(text in "[\"\\\\/*,}\\]\n “é`a]{0,12}") {

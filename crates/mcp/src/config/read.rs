@@ -104,6 +104,11 @@ fn respell(fields: &mut Object) -> Result<(), String> {
                 values.retain(|_, value| !value.is_null());
                 values.values_mut().for_each(make_text);
             }
+            ("session_init_timeout" | "tool_call_timeout" | "enabled", value) => {
+                if let Some(Ok(unquoted)) = value.as_str().map(serde_json::from_str) {
+                    *value = unquoted;
+                }
+            }
             ("oauth", Value::Object(oauth)) => drop_blanks(oauth),
             _ => {}
         }
@@ -187,7 +192,7 @@ mod tests {
             json!({"mcpServers": {"l": {"command": "npx", "args": ["a b", 1], "env": {"N": 2}}, "r": {"url": url, "disabled": true}}}),
             json!({"inputs": [], "servers": {"l": {"type": "stdio", "command": "npx 'a b'  1", "env": {"N": "2", "M": null}},
                 "r": {"type": "streamable-http", "url": url, "enabled": false}}}),
-            json!({"mcp": {"servers": {"l": local, "r": {"serverUrl": url, "disabled": true}}}}),
+            json!({"mcp": {"servers": {"l": local, "r": {"serverUrl": url, "enabled": "false"}}}}),
             json!({"l": {"type": "local", "command": ["npx", "a b", "1"], "environment": {"N": "2"}},
                 "r": {"transport": "streamable_http", "httpUrl": url, "enabled": false, "oauth": null}}),
         ] {

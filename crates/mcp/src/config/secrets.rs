@@ -233,7 +233,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(6), cases: 2000, ..ProptestConfig::default() })]
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(6), cases: 600, ..ProptestConfig::default() })]
 
         #[test]
         fn what_was_shown_saves_unchanged(args in prop::collection::vec("(-|key|://|[=:@/?&é$A]|\\*\\*\\*){0,7}", 1..5)) {

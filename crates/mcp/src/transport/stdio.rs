@@ -18,8 +18,8 @@ use crate::config::Redactor;
 /// All that a server gets unasked. `npx` and `uvx` need the first to find their runtime, and the second for a cache.
 const INHERITED: [&str; 2] = ["PATH", "HOME"];
 /// Leads the server's process group, and ends it when a pipe closes whose other end only Brocket holds. The kernel
-/// sees to that however Brocket ends.
-const WATCHER: &str = "trap '' TERM; read -r _; kill -TERM 0; sleep 2; kill -KILL 0";
+/// sees to that however Brocket ends. A server that asks the terminal for a password must not stop it.
+const WATCHER: &str = "trap '' TERM TTIN TTOU; read -r _; kill -TERM 0; sleep 2; kill -KILL 0";
 const ENDING_LIMIT: Duration = Duration::from_secs(3);
 const KEPT_BYTES: usize = 16 << 10;
 const SHOWN_CHARS: usize = 1500;

@@ -29,6 +29,7 @@ mod local_model;
 mod mcp;
 mod mcp_processes;
 mod mcp_reference;
+mod member;
 mod metrics;
 mod middleware;
 mod model_faults;

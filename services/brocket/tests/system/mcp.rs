@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use crate::client::{carry_on, each, with};
 use crate::errand::contents;
+use crate::member::Member;
 use crate::window::{is_main, models, stack_with};
 use crate::{both_shapes, setup};
 
@@ -204,6 +205,17 @@ async fn headers_and_a_token_go_with_each_call_and_a_refused_token_is_replaced()
         mock.calls().into_iter().map(|(_, headers)| format!("{:?} {:?}", headers["x-key"], headers["authorization"]));
     assert_eq!(Vec::from_iter(sent), [1, 2].map(|it| format!(r#""key-of-the-team" "Bearer access-token-{it}""#)));
 
+    let mut refreshing = settings("basic");
+    refreshing["oauth"] =
+        with(oauth("basic"), json!({"grant_type": "refresh_token", "refresh_token": "first", "scope": null}));
+    api.add_mcp_server("s", refreshing).await;
+    mock.revoke_tokens();
+    assert_eq!(results(&stack, &[("mcp__s__t", json!({}))]).await, ["t {}"]);
+    assert_eq!(
+        mock.grants()[2..],
+        ["first", "refresh-token-3"].map(|it| format!("grant_type=refresh_token&refresh_token={it}"))
+    );
+
     api.call(Method::PUT, "/api/mcp/servers/s", settings("wrong hush")).await;
     let error = api.mcp_status("s", |status| status["state"] == "failed").await["last_error"].to_string();
     assert!(error.contains("token request failed: HTTP 400") && error.contains("client_secret=***"), "{error}");
@@ -212,6 +224,27 @@ async fn headers_and_a_token_go_with_each_call_and_a_refused_token_is_replaced()
         log.contains("invalid_client")
             && ["hush", "key-of-the-team", "access-token"].iter().all(|it| !log.contains(it))
     );
+}
+
+#[tokio::test]
+async fn a_member_uses_the_tools_and_can_neither_see_nor_change_a_server() {
+    let (stack, mock) = (setup().start().await, MockMcp::start([plain("t")]).await);
+    mock.add_to(&stack.api(), "s").await;
+    let member = Member::of(&stack).await;
+    let description = stack.api().get("/api/openapi.json").await;
+    let paths = description["paths"].as_object().unwrap().iter().filter(|(path, _)| path.starts_with("/api/mcp/"));
+    let routes =
+        paths.flat_map(|(path, methods)| methods.as_object().unwrap().keys().map(move |method| (method, path)));
+    let mut statuses = Vec::new();
+    for (method, path) in routes {
+        statuses
+            .push(member.call(method.to_uppercase().parse().unwrap(), &path.replace("{name}", "s"), json!({})).await.0);
+    }
+    assert_eq!(statuses, [403; 8]);
+    stack.api().mcp_status("s", |status| status["state"] == "connected").await;
+    let prompt = stack.model.script([Step::tool("mcp__s__t", json!({})), Step::say("Done.")]);
+    let (_, values) = member.call(Method::POST, "/api/langgraph/runs/wait", ask(&prompt)).await;
+    assert_eq!(contents(&values, "tool"), ["t {}"]);
 }
 
 #[tokio::test]

@@ -59,6 +59,9 @@ async fn state_lasts_between_calls_and_after_an_exit_the_server_is_back_with_not
         let error = api.mcp_status("c", |_| true).await["last_error"].take();
         assert_eq!(error, "Its process ended (exit status: 1). It printed:\nThe counter broke, using ***.");
         assert!(!stack.gateway().log().contains("hush"));
+        api.post("/api/mcp/servers/c/reconnect", Value::Null).await;
+        api.mcp_status("c", |status| status["state"] == "connected").await;
+        assert_eq!(use_counter(&stack, &["count"]).await, ["1"]);
         api.call(Method::PATCH, "/api/mcp/config", json!({"server_name": "c", "enabled": false})).await;
         helpers_have_ended(&stack).await;
     }
