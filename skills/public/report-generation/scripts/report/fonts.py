@@ -37,8 +37,8 @@ class Fonts:
             self._register(name, str(Path(matplotlib.origin).parent / f"mpl-data/fonts/ttf/{name}.ttf"))
         self._fallbacks: dict[bool, list[str]] = {False: [], True: []}
         wanted = {ord(it) for it in set(text) if not is_unseen(it) and not it.isspace()} - self._codes[REGULAR]
-        for bold in (False, True):
-            missing = self._borrow(wanted, bold, extra, _region(text))
+        missing = self._borrow(wanted, False, extra, _region(text))
+        self._borrow(wanted - missing, True, extra, _region(text))
         self.missing = "".join(map(chr, sorted(missing)))
 
     def choose(self, character: str, font: str) -> tuple[str, str]:
