@@ -115,3 +115,22 @@ test("an approval says which task asks, and stopping the run stops its tasks", a
   await button(page, "Stop").click();
   await reaches(page, "Clear the cache", "Stopped");
 });
+
+test("a sub-agent's own task opens from its transcript", async () => {
+  const { page, model } = await startApp({ runtime: { subagents: { max_depth: 2 } } });
+  const handOver = (turn: Turn, description: string) =>
+    turn.call("task", { description, prompt: `Your part is ${description}.`, subagent_type: "general-purpose" }).end();
+  await sendInUltra(page, "Go deep");
+  handOver(await model.asked(), "outer");
+  handOver(await model.asked(), "inner");
+  const inner = (await model.asked()).say("At the bottom");
+  await node(page, "outer").click();
+  await node(page, "inner").click();
+  await panel(page).getByText("At the bottom").waitFor();
+  await button(page, "Back to the task that started it").click();
+  inner.end();
+  await reaches(page, "inner", "Done");
+  await panel(page).getByText("Your part is outer.").waitFor();
+  await page.keyboard.press("Escape");
+  await panel(page).waitFor({ state: "detached" });
+});

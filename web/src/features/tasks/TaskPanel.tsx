@@ -43,6 +43,8 @@ export default function TaskPanel({ view, shown, onClose }: Props) {
       aria-label="Task"
       tabIndex={-1}
       onKeyDown={(event) => event.key === "Escape" && close()}
+      // Going to a task's own task, or back, removes the button that has the focus.
+      onClick={() => setTimeout(() => document.activeElement === document.body && panel.current?.focus())}
       className={`flex min-w-0 flex-col bg-page outline-none ${beside ? "w-[42%] shrink-0 border-l" : "h-full"}`}
     >
       <StepDetails key={`${shown.callId} ${shown.step}`} view={view} shown={shown} onClose={close} />
