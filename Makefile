@@ -85,7 +85,7 @@ lint: debug $(if $(PYTHON_SOURCES),$(TOOLS)/installed)
 
 # Only the server has to be optimised, so the harness shares the tests' build.
 bench: build
-	BROCKET_BIN="$(RELEASE)" cargo test --locked --workspace --bench programs --bench recovery --bench state
+	BROCKET_BIN="$(RELEASE)" cargo test --locked --workspace --bench graphs --bench programs --bench recovery --bench state
 
 sdk-check: build $(TOOLS)/installed
 	scripts/sdk-check "$(RELEASE)" "$(TOOLS)/bin/python"

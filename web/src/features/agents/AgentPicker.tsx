@@ -1,5 +1,6 @@
 import clsx from "clsx";
 import { Bot } from "lucide-react";
+import { preferredModel } from "@/features/models/models";
 import { Choice } from "@/ui/Choice";
 import { useAgents } from "./agents";
 import { chooseAgent, LEAD, useChosenAgent } from "./choice";
@@ -15,8 +16,14 @@ export function AgentPicker({ draftKey }: { draftKey: string }) {
     note: description,
   }));
   const label = `Agent: ${chosen === LEAD ? THE_LEAD.label : chosen}`;
+  // Every run names the model that the picker shows, so an agent's own has to be picked with it.
+  const pick = (name: string) => {
+    const model = agents.find((agent) => agent.name === name)?.model;
+    if (model) preferredModel.set(model);
+    chooseAgent(draftKey, name);
+  };
   return (
-    <Choice value={chosen} options={[THE_LEAD, ...others]} onChange={(name) => chooseAgent(draftKey, name)}>
+    <Choice value={chosen} options={[THE_LEAD, ...others]} onChange={pick}>
       <button
         type="button"
         aria-label={label}
