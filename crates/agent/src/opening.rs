@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::host::Halt;
 use crate::middleware::{self, MIDDLEWARE};
 use crate::run::failure;
-use crate::{Action, Run, State, StepKind, input, next_action, step};
+use crate::{Action, Run, State, StepKind, input, next_action, step, team};
 
 const END: &str = "__end__";
 
@@ -64,10 +64,11 @@ pub(crate) async fn open(run: &mut Run, start: Start<'_>) -> Result<(), Halt> {
         return Ok(());
     }
     if opening.dismiss {
+        team::wind_up(run);
         middleware::answer_open_calls(run, "Not run: the user ended the turn.");
     }
     if let Some(update) = opening.update {
-        run.stage(Event::Written(update));
+        team::stage_written(run, update);
     }
     if opening.dismiss {
         run.stage(Event::Dismissed);

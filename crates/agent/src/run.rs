@@ -153,7 +153,7 @@ impl Run {
         let any = !waiting.is_empty();
         for (position, update) in waiting {
             self.inbox_read = Some(position);
-            self.stage(Event::Written(update));
+            crate::team::stage_written(self, update);
         }
         Ok(any)
     }

@@ -25,8 +25,10 @@ impl Middleware for Budget {
         let (own, settings) = (run.state().mode.budget.unwrap_or_default(), run.settings()?);
         let currency = meter::currency(&settings.model);
         let is_off = |model: &&ModelConfig| model.pricing.is_none() || meter::currency(model) != currency;
+        // The server's budget of cost does not bind a model without prices, and so neither does a share of it.
+        let needs_prices = own.cost.is_some() && (run.depth() == 0 || run.options.budget.cost.is_none());
         if let Some(model) =
-            [&settings.model].into_iter().chain(&settings.fallbacks).find(is_off).filter(|_| own.cost.is_some())
+            [&settings.model].into_iter().chain(&settings.fallbacks).find(is_off).filter(|_| needs_prices)
         {
             let name = &model.name;
             let cause = format!(
@@ -77,9 +79,7 @@ pub(crate) fn is_spent(run: &Run) -> bool {
 pub(crate) fn left(run: &Run) -> mode::Budget {
     let left = |gauge: Gauge<'_>| Limit::try_from((gauge.allowed? - gauge.used).max(f64::EPSILON)).ok();
     let [tokens, cost, steps, seconds] = gauges(run).map(left);
-    // The server's budget of cost does not bind a model without prices, and one that a run names would refuse it.
-    let is_priced = run.settings().is_ok_and(|settings| settings.model.pricing.is_some());
-    mode::Budget { tokens, cost: cost.filter(|_| is_priced), steps, seconds }
+    mode::Budget { tokens, cost, steps, seconds }
 }
 
 pub(super) fn ask_if_spent(run: &mut Run) {

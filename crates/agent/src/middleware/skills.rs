@@ -44,7 +44,8 @@ impl Middleware for Skills {
     }
 
     fn forbids(&self, run: &Run, call: &ToolCall) -> Option<String> {
-        limits::refusal(run.state(), call)
+        // That call is the person's own, and an earlier turn's skill ends only when the model is next asked.
+        limits::refusal(run.state(), call).filter(|_| !run.state().is_workflow_turn())
     }
 
     /// Short ones leave more for the others.

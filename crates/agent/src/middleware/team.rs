@@ -63,7 +63,7 @@ fn ask(run: &mut Run) -> Result<(), Halt> {
         Some(Standstill::Budget) => {
             budget::ask_if_spent(run);
             if run.state().round.dismissed {
-                team::wind_up(run)?;
+                team::wind_up(run);
                 answer_open_calls(run, "Not run: the user ended the turn.");
             }
         }

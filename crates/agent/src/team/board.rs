@@ -8,7 +8,7 @@ use brocket_protocol::Object;
 use brocket_protocol::message::ToolCall;
 use brocket_protocol::setup::Equipment;
 use brocket_protocol::task::{Graph, GraphStep, Subtask, TaskName};
-use brocket_workflow::{Bound, Ended, Plan, Task, Work, Workflow};
+use brocket_workflow::{Bound, Ended, Faults, Plan, Task, Work, Workflow};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -73,25 +73,16 @@ impl Board {
             uploads: known.as_ref().map_or_else(uploads, |graph| graph.uploads.clone()),
             steps: Vec::new(),
         };
-        // The agents that it needs to exist.
-        let mut agents = Vec::new();
         let shape = match call.name.as_str() {
             TASK => one_task(run, equipment, call, &mut graph)?,
             RUN_TASKS => many_tasks(equipment, call, &mut graph)?,
-            RUN_WORKFLOW => workflow(equipment, call, &mut graph, &mut agents)?,
+            RUN_WORKFLOW => workflow(run, equipment, call, &mut graph)?,
             _ => program(equipment, call, &mut graph)?,
         };
-        if known.is_none() {
-            if let Shape::Workflow(bound) = &shape {
-                let programs = equipment.programs.iter().map(|it| it.name.as_str());
-                let names: Vec<_> = programs.chain(equipment.agents.iter().map(|it| it.name.as_str())).collect();
-                bound
-                    .workflow()
-                    .check_agents(&names)
-                    .map_err(|faults| format!("The workflow was not run. {faults}"))?;
-            }
-            agents.extend(graph.steps.iter().map(|step| step.agent.clone()));
-            agents.iter().try_for_each(|agent| check_agent(run, equipment, agent))?;
+        match (&known, &shape) {
+            (Some(_), _) => {}
+            (None, Shape::Workflow(bound)) => check_workflow(run, equipment, bound.workflow())?,
+            (None, _) => graph.steps.iter().try_for_each(|step| check_agent(run, equipment, &step.agent))?,
         }
         Ok(Self { call: call.clone(), graph: known.unwrap_or_else(|| graph.into()), shape })
     }
@@ -138,6 +129,17 @@ fn check_agent(run: &Run, equipment: &Equipment, agent: &str) -> Result<(), Stri
     run.may_have_children().then_some(()).ok_or_else(too_deep)
 }
 
+fn check_workflow(run: &Run, equipment: &Equipment, workflow: &Workflow) -> Result<(), String> {
+    let programs = equipment.programs.iter().map(|it| it.name.as_str());
+    let names: Vec<_> = programs.chain(equipment.agents.iter().map(|it| it.name.as_str())).collect();
+    workflow.check_agents(&names).map_err(not_run)?;
+    workflow.agents().into_iter().try_for_each(|agent| check_agent(run, equipment, agent))
+}
+
+fn not_run(faults: Faults) -> String {
+    format!("The workflow was not run. {faults}")
+}
+
 /// Models also send lists and objects as JSON text.
 fn parsed(value: Value) -> Value {
     let inner = value.as_str().and_then(|text| serde_json::from_str::<Value>(text).ok());
@@ -178,10 +180,13 @@ fn one_task(run: &Run, equipment: &Equipment, call: &ToolCall, graph: &mut Graph
         return Err("`prompt` is empty. Say what the sub-agent is to do.".into());
     }
     let follow = |id: String| {
-        let found = run.state().rest.tasks.iter().rev().find(|task| task.task_id == id && task.checkpoint_id.is_some());
+        let ended = || run.state().rest.tasks.iter().rev().filter(|task| task.checkpoint_id.is_some());
+        // Models go on naming the first task, and mean all that its agent has done since.
+        let named = ended().find(|task| task.task_id == id);
+        let latest = named.and_then(|named| ended().find(|task| task.thread_id == named.thread_id));
         let missing =
             || format!("No sub-agent has finished a task \"{id:.100}\". Leave `task_id` out to start a new one.");
-        found.cloned().ok_or_else(missing)
+        latest.cloned().ok_or_else(missing)
     };
     let earlier = task_id.filter(|id| !id.trim().is_empty()).map(follow).transpose()?;
     let agent =
@@ -222,13 +227,12 @@ fn many_tasks(equipment: &Equipment, call: &ToolCall, graph: &mut Graph) -> Resu
     bound.map(Shape::Tasks).map_err(|faults| format!("Nothing was run. {faults}"))
 }
 
-fn workflow(
-    equipment: &Equipment,
-    call: &ToolCall,
-    graph: &mut Graph,
-    agents: &mut Vec<String>,
-) -> Result<Shape, String> {
+fn workflow(run: &Run, equipment: &Equipment, call: &ToolCall, graph: &mut Graph) -> Result<Shape, String> {
     let RunWorkflow { workflow, inputs } = arguments(call, "inputs")?;
+    // With a definition of its own, a model could start sub-agents that its mode or the policy on `task` rules out.
+    if !workflow.is_string() && !run.state().is_workflow_turn() {
+        return Err("`workflow` must be the name of a saved workflow.".into());
+    }
     if let (Some(name), None) = (workflow.as_str(), &graph.definition) {
         let saved = equipment.workflows.iter().find(|saved| saved.name == name).ok_or_else(|| {
             let names: Vec<_> = equipment.workflows.iter().map(|saved| saved.name.as_str()).collect();
@@ -236,14 +240,12 @@ fn workflow(
         })?;
         graph.definition = Some(Value::clone(&saved.definition));
     }
-    let refused = |faults| format!("The workflow was not run. {faults}");
-    let workflow = Workflow::from_value(graph.definition.as_ref().unwrap_or(&workflow)).map_err(refused)?;
-    agents.extend(workflow.agents().into_iter().map(str::to_owned));
+    let workflow = Workflow::from_value(graph.definition.as_ref().unwrap_or(&workflow)).map_err(not_run)?;
     graph.steps.extend(workflow.steps().iter().map(|step| GraphStep {
         id: step.id.clone(),
         agent: step.agent.clone(),
         description: described(step.description.as_deref().unwrap_or_default(), &step.id),
         depends_on: step.depends_on.clone(),
     }));
-    workflow.bind(inputs.unwrap_or_default(), graph.uploads.clone()).map(Shape::Workflow).map_err(refused)
+    workflow.bind(inputs.unwrap_or_default(), graph.uploads.clone()).map(Shape::Workflow).map_err(not_run)
 }

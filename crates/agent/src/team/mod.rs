@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use self::errand::answer_as_json;
 pub(crate) use self::moves::{Standstill, standstill};
-pub(crate) use self::schedule::{run_calls, wind_up};
+pub(crate) use self::schedule::{run_calls, stage_written, wind_up};
 pub(crate) use self::workflow_turn::workflow_failure;
 pub use self::workflow_turn::workflow_input;
 use crate::Run;

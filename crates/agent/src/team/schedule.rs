@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use brocket_protocol::id::{RunId, ThreadId};
-use brocket_protocol::journal::Event;
-use brocket_protocol::message::ToolCall;
+use brocket_protocol::journal::{Event, MessageWrite, Update};
+use brocket_protocol::message::{Message, ToolCall};
 use brocket_protocol::mode::Budget;
 use brocket_protocol::run::CustomEvent;
 use brocket_protocol::setup::Equipment;
@@ -75,9 +75,24 @@ pub(crate) async fn run_calls(run: &mut Run, calls: &[ToolCall]) -> Result<(), H
 }
 
 /// Answers the open graphs with what they have so far.
-pub(crate) fn wind_up(run: &mut Run) -> Result<(), Halt> {
-    moves::boards(run)?.iter().for_each(|board| report::answer(run, board));
-    Ok(())
+pub(crate) fn wind_up(run: &mut Run) {
+    // Without its equipment the run fails anyway, and the calls are left like any that have no result.
+    moves::boards(run).iter().flatten().for_each(|board| report::answer(run, board));
+}
+
+/// Stages what a person has written. A new message abandons the graphs that wait, and the model must
+/// know what they had done, or it would have it done again.
+pub(crate) fn stage_written(run: &mut Run, update: Update) {
+    let (state, writes) = (run.state(), &update.messages);
+    let is_said = |write: &MessageWrite| matches!(write, MessageWrite::Put(put) if matches!(**put, Message::Human(_)));
+    if !state.round.graphs.is_empty()
+        && !writes.is_empty()
+        && writes.iter().all(is_said)
+        && state.places_of(writes).is_empty()
+    {
+        wind_up(run);
+    }
+    run.stage(Event::Written(update));
 }
 
 /// A call that cannot be read is answered, and nothing of it runs.

@@ -20,7 +20,8 @@ pub(super) struct Renderer {
     pub modes: Vec<StreamMode>,
     /// The reply so far, for the cumulative mode, with each call's index and the text of its arguments.
     partial: Option<(AiMessage, Vec<(u32, String)>)>,
-    children: HashMap<ThreadId, Renderer>,
+    /// By task too, since a follow-up has the thread of an earlier task.
+    children: HashMap<(String, ThreadId), Renderer>,
     /// In a sub-agent's, the tasks down to it.
     namespace: String,
 }
@@ -66,7 +67,7 @@ impl Renderer {
                 self.event("on_custom_event", &"custom", || json!(custom), out);
             }
             Progress::Child { task, thread, progress } => {
-                let child = self.children.entry(thread.clone()).or_insert_with(|| Self {
+                let child = self.children.entry((task.clone(), thread.clone())).or_insert_with(|| Self {
                     // An event's name is one line, and a bar parts its levels.
                     namespace: format!(
                         "{}|tools:{}",

@@ -31,7 +31,8 @@ pub(super) async fn execute(app: &Arc<App>, hold: &Arc<Hold>, run: RunRow, claim
         result = attempt(&writer, &run, claim) => result,
         never = writer.flush_for_ever() => match never {},
     };
-    let has_failed = matches!(result, Err(Halt::Failed(_)));
+    // A failure that was recorded can have left children too: this attempt's, or an earlier one's.
+    let may_leave_children = run.epoch > 1 || hold.slot.lock().is_none();
     if let Err(Halt::Failed(cause)) = result.clone() {
         tracing::error!(error = cause.message, "the run failed, and its last step is not stored");
         loop {
@@ -44,11 +45,11 @@ pub(super) async fn execute(app: &Arc<App>, hold: &Arc<Hold>, run: RunRow, claim
             tokio::time::sleep(Duration::from_millis(500)).await;
         }
     }
-    if has_failed {
-        runs::stop_orphans(app, Some(run.id)).await.ok();
-    }
     if result == Err(Halt::Lost) {
         result = rollback::if_asked(&writer).await;
+    }
+    if may_leave_children {
+        runs::stop_orphans(app, Some(run.id)).await.ok();
     }
     if let Err(Halt::Failed(error)) = result {
         tracing::error!(error = error.message, "cannot end the run; it goes back to the queue");

@@ -3,7 +3,7 @@
 use brocket_testkit::{Gate, Stack, Step, ask};
 use serde_json::{Value, json};
 
-use crate::client::with;
+use crate::client::{carry_on, with};
 use crate::errand::contents;
 use crate::programs::upload;
 use crate::subagents::{custom, decide, lead, request_of, statuses};
@@ -101,6 +101,38 @@ async fn a_failure_skips_only_its_dependents_and_a_broken_output_is_repaired_a_f
     let [mended, stubborn] = [3, 4].map(|place| values["tasks"][place]["thread_id"].as_str().unwrap());
     assert!(contents(&api.values(mended).await, "human")[1].contains("`n`: \"7\" is not of type \"integer\""));
     assert_eq!(contents(&api.values(stubborn).await, "ai").len(), 3);
+}
+
+#[tokio::test]
+async fn a_graph_that_is_abandoned_at_a_question_still_reports_what_had_ended() {
+    let stack = setup().start().await;
+    let api = stack.api();
+    for way in ["message", "end", "steering"] {
+        let (thread, gate) = (api.thread().await, Gate::new());
+        let tasks = [
+            node(&stack, "done", &[], [Step::new().wait(&gate).text("Hard won")]),
+            node(&stack, "asks", &[], [Step::bash("true")]),
+        ];
+        let mut body = graph(&stack, &tasks);
+        body["context"]["tool_policy"] = json!({"tools": {"bash": "ask"}});
+        let (run, message) = (api.begin(&thread, body).await, stack.model.script([Step::say("As you wish.")]));
+        gate.reached().await;
+        if way == "steering" {
+            api.post(&format!("/api/langgraph{run}/steer"), json!({"messages": message})).await;
+        }
+        gate.open();
+        api.follow(&run, Vec::new()).await;
+        let values = match way {
+            "message" => api.wait(&thread, ask(&message)).await,
+            "end" => api.wait(&thread, carry_on(json!({"command": {"goto": "__end__"}}))).await,
+            _ => api.values(&thread).await,
+        };
+
+        assert_eq!(statuses(&values), ["completed", "cancelled"], "{way}");
+        assert_eq!(outcomes(&values)[0]["result"], "Hard won", "{way}");
+        assert_eq!(contents(&values, "ai").pop(), Some(if way == "end" { "" } else { "As you wish." }));
+    }
+    assert_eq!(stack.model.violations(), [""; 0]);
 }
 
 #[tokio::test]

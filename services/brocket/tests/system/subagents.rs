@@ -5,6 +5,8 @@ use serde_json::{Value, json};
 
 use crate::client::{carry_on, with};
 use crate::errand::contents;
+use crate::graphs::node;
+use crate::window::models;
 use crate::{both_shapes, setup};
 
 /// A run with sub-agents, and these other options.
@@ -129,6 +131,41 @@ async fn a_follow_up_goes_on_from_where_its_task_ended_on_this_branch() {
         let replies = request["messages"].as_array().unwrap().iter().filter(|message| message["role"] == "assistant");
         assert_eq!(replies.map(|reply| &reply["content"]).collect::<Vec<_>>(), ["First answer"]);
     }
+}
+
+#[tokio::test]
+async fn each_follow_up_to_a_task_knows_the_earlier_ones_and_streams_under_its_own_id() {
+    let stack = setup().start().await;
+    let (api, thread) = (stack.api(), stack.api().thread().await);
+    let first = node(&stack, "first", &[], [Step::say("One")]);
+    let [second, third] =
+        ["Two", "Three"].map(|answer| with(task(&stack, "coder", [Step::say(answer)]), json!({"task_id": "first"})));
+    let steps = [
+        Step::tool("run_tasks", json!({"tasks": [first]})),
+        Step::tool("task", second),
+        Step::tool("task", third.clone()),
+    ];
+    let body = with(lead(&stack, steps, json!({})), json!({"stream_subgraphs": true}));
+    let events = api.stream(&thread, body).await.all().await;
+
+    let request = request_of(&stack, &third["prompt"]);
+    let replies = request["messages"].as_array().unwrap().iter().filter(|message| message["role"] == "assistant");
+    assert_eq!(replies.map(|reply| &reply["content"]).collect::<Vec<_>>(), ["One", "Two"]);
+    let name = format!("messages|tools:{}", api.values(&thread).await["tasks"][2]["task_id"].as_str().unwrap());
+    let chunks = events.iter().filter(|event| event.name == name);
+    assert_eq!(chunks.map(|event| event.data[0]["content"].as_str().unwrap()).collect::<String>(), "Three");
+}
+
+#[tokio::test]
+async fn a_share_of_the_servers_budget_of_cost_does_not_refuse_an_agent_whose_model_has_no_prices() {
+    let priced = json!({"pricing": {"currency": "EUR", "input_per_million": 2, "output_per_million": 10}});
+    let config = models([priced, json!({"name": "local"})]) + "runtime: {budget: {cost: 5}}";
+    let stack = setup().config(config).start().await;
+    let (api, thread) = (stack.api(), stack.api().thread().await);
+    assert_eq!(api.call(Method::POST, "/api/agents", json!({"name": "thrifty", "model": "local"})).await.0, 201);
+    let call = Step::tool("task", task(&stack, "thrifty", [Step::say("For free")]));
+    let values = api.wait(&thread, lead(&stack, [call], json!({}))).await;
+    assert_eq!(statuses(&values), ["completed"], "{values}");
 }
 
 #[tokio::test]

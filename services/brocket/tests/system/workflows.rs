@@ -6,6 +6,7 @@ use brocket_testkit::{Api, Method, Stack, Step, ask};
 use serde_json::{Value, json};
 
 use crate::client::{at, each, with};
+use crate::errand::contents;
 use crate::{both_shapes, setup};
 
 pub const CSV: &str = "town,sales\nLyon,3\nGraz,5\n";
@@ -193,7 +194,7 @@ async fn an_approval_outlasts_a_restart_and_an_edit_and_a_rejection_has_no_fallb
 }
 
 #[tokio::test]
-async fn the_lead_can_run_a_workflow_that_has_just_been_saved() {
+async fn the_lead_can_run_a_workflow_that_has_just_been_saved_and_none_of_its_own() {
     let stack = setup().start().await;
     let (api, thread) = (stack.api(), stack.api().thread().await);
     api.wait(&thread, ask("Hello")).await;
@@ -202,4 +203,19 @@ async fn the_lead_can_run_a_workflow_that_has_just_been_saved() {
     let call = Step::tool("run_workflow", json!({"workflow": "count", "inputs": {"text": "a b c"}}));
     let values = api.wait(&thread, ask(&stack.model.script([call]))).await;
     assert_eq!(values["outputs"]["count"]["words"], 3, "{values}");
+
+    let own = json!({"workflow": {"steps": [{"id": "a", "agent": "coder", "input": "x"}]}});
+    let values = api.wait(&thread, ask(&stack.model.script([Step::tool("run_workflow", own)]))).await;
+    assert!(contents(&values, "tool")[1].contains("the name of a saved workflow"), "{values}");
+    assert_eq!(values["tasks"].as_array().unwrap().len(), 1);
+}
+
+#[tokio::test]
+async fn the_limits_of_an_earlier_turns_skill_do_not_hold_up_a_persons_workflow() {
+    let stack = setup().start().await;
+    let (api, thread) = (stack.api(), stack.api().thread().await);
+    crate::skills_api::save(&api, "careful", "allowed-tools: Grep").await;
+    assert_eq!(api.wait(&thread, ask("/careful")).await["active_skills"], json!(["careful"]));
+    let values = api.wait(&thread, run_of(json!("text-lengths"), json!({"texts": ["a b"]}))).await;
+    assert_eq!(values["outputs"]["measure"][0]["words"], 2, "{values}");
 }
