@@ -100,6 +100,21 @@ test("a document's links run no script, an earlier turn shows its own version, a
   expect([await page.title(), page.context().pages().length]).toEqual([title, 1]);
   expect(await frame.locator("iframe, script").count()).toBe(0);
 
+  // Should a viewer let markup through, the frame refuses even what the app's own policy allows.
+  page.removeAllListeners("console");
+  const refused = await frame.locator("body").evaluate((body) => {
+    const refusal = (tag: "script" | "img") =>
+      new Promise((resolve) => {
+        const element = Object.assign(document.createElement(tag), { src: `/${tag}` });
+        document.addEventListener("securitypolicyviolation", (event) => {
+          if (event.blockedURI.endsWith(`/${tag}`)) resolve(event.effectiveDirective);
+        });
+        body.append(element);
+      });
+    return Promise.all([refusal("script"), refusal("img")]);
+  });
+  expect(refused).toEqual(["script-src-elem", "img-src"]);
+
   await button(panel, "All files").click();
   await inspect(page, "folder-zips");
   const zip = await download(page, panel.getByRole("link", { name: "Download outputs as a zip" }));

@@ -15,6 +15,8 @@ const MAX_LISTED: usize = 100;
 const MAX_ITEM_BYTES: usize = 200;
 /// `/api/skills/NAME` is another route.
 const RESERVED: [&str; 2] = ["custom", "install"];
+/// How code and comments start and end in Markdown.
+const ASIDES: [(&str, &str); 3] = [("```", "```"), ("~~~", "~~~"), ("<!--", "-->")];
 /// A mistake in any other field does not keep a skill from loading.
 const NEEDED: [&str; 6] = ["name", "description", "allowed-tools", "allowed_tools", "tools", "dependencies"];
 
@@ -130,8 +132,19 @@ fn prose(value: &Value) -> String {
 /// A heading serves only where there is nothing else.
 fn first_paragraph(body: &str) -> Option<String> {
     let is_rule = |line: &str| line.chars().all(|it| "-=*_ ".contains(it));
-    let is_prose = |line: &&str| !line.starts_with('#') && !line.starts_with("```") && !is_rule(line);
-    let lines = || body.lines().map(str::trim);
+    let is_prose = |line: &&str| !line.starts_with('#') && !is_rule(line);
+    let lines = || {
+        let mut closing = None;
+        // Code and comments count as blank lines.
+        body.lines().map(str::trim).map(move |line| {
+            let opens = |(start, end): &(&str, &'static str)| Some((line.strip_prefix(start)?, *end));
+            let Some((rest, end)) = closing.map(|end| (line, end)).or_else(|| ASIDES.iter().find_map(opens)) else {
+                return line;
+            };
+            closing = (!rest.contains(end)).then_some(end);
+            ""
+        })
+    };
     let paragraph: Vec<_> = lines().skip_while(|line| !is_prose(line)).take_while(is_prose).collect();
     let heading = || lines().filter_map(|line| line.strip_prefix('#')).map(|it| it.trim_matches(['#', ' '])).next();
     [paragraph.join(" ")].into_iter().chain(heading().map(Into::into)).find(|text| !one_line(text).is_empty())

@@ -13,6 +13,7 @@ use brocket_skills::mirror::Mirror;
 use brocket_skills::{Library, Sources};
 use parking_lot::Mutex;
 use rust_embed::Embed;
+use uuid::Uuid;
 
 use crate::disk::Disk;
 use crate::sandbox::docker;
@@ -51,7 +52,8 @@ impl Skills {
         let builtin =
             || Builtin::iter().filter_map(|path| Some(SkillFile::new(&*path, Builtin::get(&path)?.data, 0))).collect();
         let decode = |bytes: &[u8]| Some(text::detect(bytes)?.decode(bytes).0.into_owned());
-        let library = Library::new(Sources { root: installed, folders: folders.to_vec(), builtin, decode });
+        let (folders, private) = (folders.to_vec(), disk.root.clone());
+        let library = Library::new(Sources { root: installed, folders, private, builtin, decode });
         Ok(Self { library, root, mirrors: Mutex::default() })
     }
 
@@ -117,7 +119,8 @@ pub(crate) async fn refresh(shared: &Arc<Shared>, user: Option<UserId>) {
 
 /// A container starts before its user is known, so it cannot mount their mirror, and gets links to its files.
 pub(crate) async fn hand_to(shared: &Arc<Shared>, instance: &str, user: Option<UserId>) {
-    if shared.settings.backend != Backend::Docker || user.is_none() {
+    // The name comes from inside the container, and becomes part of a path.
+    if shared.settings.backend != Backend::Docker || user.is_none() || Uuid::try_parse(instance).is_err() {
         return;
     }
     let (folder, drafts) = (shared.disk.root.join(docker::custom_skills(instance)), shared.disk.root.join("drafts"));

@@ -54,6 +54,11 @@ async fn bombs_and_deep_nesting_are_refused() {
     bomb[listed + 24..listed + 28].copy_from_slice(&(1u32 << 30).to_le_bytes());
     assert_eq!(convert("a.docx", bomb).await, Err(Why::UnpacksTooLarge(512)));
 
+    let names: Vec<_> = (0..=20_000).map(|number| format!("{number}/")).collect();
+    let mut parts = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
+    names.iter().for_each(|name| parts.add_directory(name, zip::write::SimpleFileOptions::default()).unwrap());
+    assert_eq!(convert("a.docx", parts.finish().unwrap().into_inner()).await, Err(Why::TooManyParts(20_000)));
+
     let cell = r#"<table:table-cell table:number-columns-repeated="16384"><text:p>a</text:p></table:table-cell>"#;
     let rows = format!(r#"<table:table-row table:number-rows-repeated="1048576">{cell}</table:table-row>"#);
     assert_eq!(convert("a.ods", ods_of(&rows)).await, Err(Why::TooManyCells(10_000_000)));

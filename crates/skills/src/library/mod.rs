@@ -30,6 +30,8 @@ pub struct Sources {
     pub root: PathBuf,
     /// More folders of public skills. Of two with one name the earlier counts, and the root's before any.
     pub folders: Vec<PathBuf>,
+    /// Holds users' files, and so no public skill, even if one of `folders` lies above it.
+    pub private: PathBuf,
     /// The files of the skills that count where no folder has their name. A path starts with its skill's name.
     pub builtin: fn() -> Vec<SkillFile>,
     pub decode: Decode,
@@ -51,12 +53,16 @@ impl Library {
 
     /// A user's own skills, or the public ones. No two that load have the same name.
     pub fn scan(&self, owner: Option<UserId>) -> Vec<Arc<Found>> {
-        let (roots, category) = match owner {
-            Some(user) => (vec![self.folder_of(user)], SkillCategory::Custom),
-            None => ([&[self.sources.root.join("public")], &*self.sources.folders].concat(), SkillCategory::Public),
+        let Sources { root, folders, private, .. } = &self.sources;
+        let (roots, closed, category) = match owner {
+            Some(user) => (vec![self.folder_of(user)], Vec::new(), SkillCategory::Custom),
+            None => {
+                let closed = vec![root.clone(), root.join("custom"), private.clone()];
+                ([&[root.join("public")], &**folders].concat(), closed, SkillCategory::Public)
+            }
         };
         let known = self.known.lock().get(&owner).cloned().unwrap_or_default();
-        let mut found = scan::scan(&roots, category, &known, self.sources.decode);
+        let mut found = scan::scan(&roots, &closed, category, &known, self.sources.decode);
         self.known.lock().insert(owner, found.clone());
         let mut names = HashSet::new();
         for skill in &mut found {

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::fs;
 use std::io::ErrorKind;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -22,19 +23,23 @@ struct Scan<'a> {
     category: SkillCategory,
     decode: Decode,
     known: HashMap<&'a Path, &'a Arc<Found>>,
+    closed: Vec<(u64, u64)>,
     visits: usize,
     found: Vec<Arc<Found>>,
 }
 
-/// The first root is Brocket's own, and need not exist. The others come from the settings.
+/// The first root is Brocket's own, and need not exist. The others come from the settings. No way into a `closed`
+/// folder is taken.
 pub(super) fn scan(
     roots: &[PathBuf],
+    closed: &[PathBuf],
     category: SkillCategory,
     known: &[Arc<Found>],
     decode: Decode,
 ) -> Vec<Arc<Found>> {
     let known = known.iter().filter_map(|found| Some((found.folder()?, found))).collect();
-    let mut scan = Scan { category, decode, known, visits: 0, found: Vec::new() };
+    let closed = closed.iter().filter_map(|folder| identity(folder)).collect();
+    let mut scan = Scan { category, decode, known, closed, visits: 0, found: Vec::new() };
     for (number, root) in roots.iter().enumerate() {
         scan.visits = 0;
         if number > 0 {
@@ -47,6 +52,11 @@ pub(super) fn scan(
         }
     }
     scan.found
+}
+
+/// The same by whichever path or link the folder is reached.
+fn identity(folder: &Path) -> Option<(u64, u64)> {
+    folder.metadata().ok().map(|facts| (facts.dev(), facts.ino()))
 }
 
 impl Scan<'_> {
@@ -64,6 +74,9 @@ impl Scan<'_> {
     }
 
     fn search(&mut self, folder: &Path, depth: usize) {
+        if !self.closed.is_empty() && identity(folder).is_some_and(|it| self.closed.contains(&it)) {
+            return;
+        }
         let mut entries: Vec<_> = match fs::read_dir(folder) {
             Ok(entries) => entries.flatten().collect(),
             // It was removed a moment ago.

@@ -27,6 +27,7 @@ impl Place {
         let library = Library::new(Sources {
             root: folder.path().into(),
             folders: vec![folder.path().join("extra")],
+            private: folder.path().join("mirror"),
             builtin: || vec![SkillFile::new("shipped/SKILL.md", manifest("shipped").into_bytes(), 0)],
             decode: |bytes| String::from_utf8(bytes.into()).ok(),
         });
@@ -163,4 +164,23 @@ fn a_mirror_follows_its_skills_with_open_modes_and_no_links() {
         ["mirror", "linked", "drafts"].map(|name| entries(&place.at(name))),
         [vec!["shipped"], vec!["shipped"], vec![]]
     );
+}
+
+#[test]
+fn a_public_folder_that_lies_above_users_files_shows_none_of_them() {
+    let place = Place::new();
+    place.write("data/team/SKILL.md", manifest("team"));
+    place.write("data/skills/public/common/SKILL.md", manifest("common"));
+    place.write("data/skills/custom/ANN/own/SKILL.md", manifest("own"));
+    place.write("data/sandbox/outputs/draft/SKILL.md", manifest("draft"));
+    symlink(place.at("data/skills/custom"), place.at("data/skills/public/link")).unwrap();
+    let library = Library::new(Sources {
+        root: place.at("data/skills"),
+        folders: ["data", "data/skills", "data/team/../skills/custom"].map(|path| place.at(path)).into(),
+        private: place.at("data/sandbox"),
+        builtin: Vec::new,
+        decode: |bytes| String::from_utf8(bytes.into()).ok(),
+    });
+    let place = Place(place.0, library);
+    assert_eq!([place.listed(ANN), place.listed(BOB)], ["common own* team", "common team"]);
 }

@@ -125,3 +125,12 @@ proptest! {
         prop_assert_eq!(with(&format!("description: {text}")).unwrap().description, text);
     }
 }
+
+#[test]
+fn neither_code_nor_a_comment_stands_in_for_a_description() {
+    for start in ["```sh\npip install a\n```", "~~~\n# b\n\nc\n~~~", "<!-- lint: off -->", "<!--\nLicence\n\nMIT\n-->"]
+    {
+        let manifest = Manifest::parse(&format!("---\nname: a\n---\n{start}\nIt helps.\n{start}\nMore."));
+        assert_eq!(manifest.unwrap().description, "It helps.", "{start}");
+    }
+}

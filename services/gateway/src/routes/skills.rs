@@ -186,10 +186,7 @@ pub(super) async fn whole(zip: Body, most: usize) -> Result<Bytes, ApiError> {
     while let Some(chunk) = chunks.next().await {
         let chunk = chunk.map_err(|cause| ApiError::bad_request(format!("The zip was cut short: {cause}.")))?;
         if bytes.len() + chunk.len() > most {
-            return Err(ApiError::too_large(format!(
-                "The zip may have at most {} MiB.",
-                most >> 20
-            )));
+            return Err(ApiError::too_large(format!("The zip may have at most {} MiB.", most >> 20)));
         }
         bytes.extend_from_slice(&chunk);
     }

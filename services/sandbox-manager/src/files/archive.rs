@@ -24,7 +24,8 @@ use crate::error::Error;
 use crate::{Shared, blocking};
 
 const MOST_ENTRIES: usize = 100_000;
-const MOST_NAME_BYTES: usize = 16 << 20;
+/// Of all names and paths together.
+const MOST_NAME_BYTES: usize = 32 << 20;
 const PIECE_BYTES: usize = 128 << 10;
 const LONGEST_STALL: Duration = Duration::from_secs(60);
 const LEFT_OUT: &str = "LEFT OUT.txt";
@@ -93,7 +94,7 @@ impl Plan {
     }
 
     fn add(&mut self, path: PathBuf, name: String) -> Result<(), Error> {
-        self.name_bytes += name.len();
+        self.name_bytes += path.as_os_str().len() + name.len();
         self.entries.push((path, name));
         let fits = self.entries.len() <= MOST_ENTRIES && self.name_bytes <= MOST_NAME_BYTES;
         fits.then_some(()).ok_or(Error::TooManyToZip(MOST_ENTRIES))

@@ -10,10 +10,14 @@ use brocket_protocol::skill::{MAX_ARCHIVE_BYTES, Shelf, SkillContent, SkillDetai
 use brocket_service::{Json, Path, Query};
 use brocket_skills::Library;
 use serde::Deserialize;
+use tokio::sync::Semaphore;
 
 use super::App;
 use crate::error::Error;
 use crate::{Shared, blocking};
+
+/// Each holds a whole skill in memory, and a zip of 70 kB can unpack to 64 MiB.
+static ARCHIVES: Semaphore = Semaphore::const_new(2);
 
 pub(super) fn routes() -> Router<Arc<Shared>> {
     Router::new()
@@ -46,6 +50,20 @@ async fn in_library<T: Send + 'static>(
     .await
 }
 
+/// The place is kept until the work ends, even if the request is dropped.
+async fn with_archive<T: Send + 'static>(
+    shared: &Arc<Shared>,
+    user: UserId,
+    work: impl FnOnce(&Library) -> Result<T, brocket_skills::Error> + Send + 'static,
+) -> Result<T, Error> {
+    let place = ARCHIVES.acquire().await;
+    in_library(shared, user, move |library| {
+        let _place = place;
+        work(library)
+    })
+    .await
+}
+
 async fn list(State(shared): App, Path(user): Path<UserId>, Query(asked): Query<Asked>) -> Result<Json<Shelf>, Error> {
     match asked.thorough {
         true => in_library(&shared, user, move |library| library.shelf(user, true)).await.map(Json),
@@ -69,7 +87,7 @@ async fn install(
     body: Body,
 ) -> Result<Json<String>, Error> {
     let zip = to_bytes(body, MAX_ARCHIVE_BYTES).await.map_err(|cause| Error::UploadCut(cause.to_string()))?;
-    in_library(&shared, user, move |library| library.install(user, &zip, asked.replace)).await.map(Json)
+    with_archive(&shared, user, move |library| library.install(user, &zip, asked.replace)).await.map(Json)
 }
 
 async fn read(
@@ -94,5 +112,5 @@ async fn remove(State(shared): App, Path(user): Path<UserId>, Query(asked): Quer
 }
 
 async fn export(State(shared): App, Path(user): Path<UserId>, Query(asked): Query<Asked>) -> Result<Vec<u8>, Error> {
-    in_library(&shared, user, move |library| library.export(user, &asked.name)).await
+    with_archive(&shared, user, move |library| library.export(user, &asked.name)).await
 }

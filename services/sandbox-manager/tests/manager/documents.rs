@@ -175,3 +175,21 @@ async fn a_zip_holds_the_folder_and_nothing_from_outside_the_thread() {
         assert_eq!(thread.get(&format!("/zips/mnt/user-data/{folder}")).await.status, 404, "{folder}");
     }
 }
+
+#[tokio::test]
+async fn a_folder_whose_list_would_fill_memory_is_no_zip() {
+    let thread = Rig::new().await.thread();
+    thread.upload("a.txt", "a").await;
+    // Its entries have short names in the zip, and long paths.
+    let folder = format!("outputs/{}end", format!("{}/", "d".repeat(250)).repeat(15));
+    std::fs::create_dir_all(thread.host_path(&folder)).unwrap();
+    let link = |number: u32| {
+        std::fs::hard_link(thread.host_path("uploads/a.txt"), thread.host_path(&format!("{folder}/{number}"))).unwrap()
+    };
+    link(0);
+    assert_eq!(unzipped(&thread, &folder).await["end/0"], "a");
+    (1..9000).for_each(link);
+    let refused = thread.get(&format!("/zips/mnt/user-data/{folder}")).await;
+    assert_eq!(refused.status, 422);
+    assert!(refused.text().contains("too many files for one zip"));
+}
