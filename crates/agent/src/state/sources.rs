@@ -1,14 +1,22 @@
 //! The part of the fold that lists the pages that a thread has met, against which its citations are checked.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use brocket_protocol::message::{Message, ToolStatus};
 use brocket_protocol::web::{LONGEST_URL, WebSource};
+use serde_json::Value;
 
 use super::{State, weight};
 
 const MOST_SOURCES: usize = 500;
 const MOST_LINKS_CHECKED: usize = 200;
+// The page judges a thread's own messages by the same three lists, in features/sources/seen.ts.
+/// Their results are a model's own words.
+const HEARSAY: [&str; 4] = ["task", "run_tasks", "run_workflow", "search_history"];
+const WRITERS: [&str; 2] = ["write_file", "str_replace"];
+/// They show a file, which the model may have written itself.
+const READERS: [&str; 3] = ["read_file", "grep", "bash"];
 
 impl State {
     /// Past the limit the oldest go, and first those that were never read.
@@ -26,18 +34,30 @@ impl State {
     }
 
     /// What another thread must be given to check the citations in this one's answer: the sources, and the
-    /// answer's other links that a result here held.
+    /// answer's other links that a result here held, unless that only gave back what a model had written.
     pub fn sources_behind(&self, answer: &str) -> Vec<WebSource> {
-        let results = self.messages().filter_map(|message| match &**message {
-            Message::Tool(result) if result.status == ToolStatus::Success => Some(result.body.content.text()),
-            _ => None,
-        });
-        let results: Vec<_> = results.collect();
         let mut sources = Vec::clone(&self.rest.sources);
-        for url in links(answer).take(MOST_LINKS_CHECKED) {
-            if sources.iter().all(|it| it.url != url) && results.iter().any(|result| links(result).any(|it| it == url))
-            {
-                sources.push(WebSource { url: url.to_owned(), title: String::new(), read: false });
+        let is_new = |url: &&str| sources.iter().all(|it| it.url != *url);
+        let mut open: HashSet<_> = links(answer).take(MOST_LINKS_CHECKED).filter(is_new).collect();
+        let mut written = HashSet::new();
+        for message in self.messages() {
+            let cited = |text: &str| Vec::from_iter(links(text).filter_map(|url| open.get(url).copied()));
+            let tool = message.body().name.as_deref().unwrap_or_default();
+            match &**message {
+                _ if open.is_empty() => break,
+                Message::Ai(reply) => {
+                    let calls = reply.tool_calls.iter().filter(|call| WRITERS.contains(&call.name.as_str()));
+                    written.extend(calls.flat_map(|call| call.args.values()).filter_map(Value::as_str).flat_map(cited));
+                }
+                Message::Tool(result) if HEARSAY.contains(&tool) => written.extend(cited(&result.body.content.text())),
+                Message::Tool(result) if result.status == ToolStatus::Success => {
+                    for url in cited(&result.body.content.text()) {
+                        if !(READERS.contains(&tool) && written.contains(url)) && open.remove(url) {
+                            sources.push(WebSource { url: url.to_owned(), title: String::new(), read: false });
+                        }
+                    }
+                }
+                _ => {}
             }
         }
         sources
@@ -48,10 +68,11 @@ fn links(text: &str) -> impl Iterator<Item = &str> {
     let words = text.split(|c: char| c.is_whitespace() || "<>[]\"`".contains(c));
     let urls = words.filter_map(|word| Some(&word[word.find("https://").or_else(|| word.find("http://"))?..]));
     urls.filter(|url| url.len() <= LONGEST_URL).map(|mut url| {
+        let mut unopened = url.matches(')').count().saturating_sub(url.matches('(').count());
         loop {
             url = url.trim_end_matches(['.', ',', ';', ':', '!', '?', '*', '\'']);
-            match url.strip_suffix(')').filter(|_| url.matches(')').count() > url.matches('(').count()) {
-                Some(shorter) => url = shorter,
+            match url.strip_suffix(')').filter(|_| unopened > 0) {
+                Some(shorter) => (url, unopened) = (shorter, unopened - 1),
                 None => return url,
             }
         }

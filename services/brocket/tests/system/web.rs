@@ -25,6 +25,7 @@ use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use crate::client::{each, with};
 use crate::compact_on_request::compact;
 use crate::errand::contents;
+use crate::subagents::lead;
 use crate::window::{SUMMARY, text_of};
 use crate::{both_shapes, setup};
 
@@ -246,6 +247,27 @@ async fn a_page_can_still_be_cited_after_a_summary_that_leaves_it_out() {
     stack.api().wait(&thread, ask(&stack.model.script([]))).await;
     let sent = text_of(&stack.model.requests().pop().unwrap());
     assert!(sent.contains(&format!("were read:\n{url} \"The census\"")) && !sent.contains("Wardens"), "{sent}");
+}
+
+#[tokio::test]
+async fn a_sub_agents_sources_reach_its_parent_and_the_links_that_it_made_up_do_not() {
+    let (stack, web, thread) = opened().await;
+    let (maps, made_up, noted) = (web.url("/maps"), web.url("/made-up"), web.url("/noted"));
+    let census = web.page("/census", "The census", "Deer counted", &format!("<p>See <a href='{maps}'>maps</a>.</p>"));
+    let (diet, notes) = (web.page("/diet", "Diet", "What deer eat", ""), "/mnt/user-data/workspace/notes.md");
+    let prompt = stack.model.script([
+        Step::tool("web_search", json!({"query": "deer"})).call("web_fetch", json!({"url": census})),
+        Step::tool("write_file", json!({"path": notes, "content": format!("[Noted]({noted})\n")})),
+        Step::tool("read_file", json!({"path": notes})),
+        Step::say(format!("See [a]({census}), [b]({maps}), [c]({made_up}) and [d]({noted}).")),
+    ]);
+    let task = Step::tool("task", json!({"description": "Count", "prompt": prompt, "subagent_type": "researcher"}));
+    let values = stack.api().wait(&thread, lead(&stack, [task, Step::say("Done.")], json!({}))).await;
+
+    let child = stack.api().values(values["tasks"][0]["thread_id"].as_str().unwrap()).await;
+    assert!(contents(&child, "tool")[3].contains(&noted), "{child}");
+    assert_eq!(each(&values["sources"], "url"), json!([diet, census, maps]));
+    assert_eq!(each(&values["sources"], "read"), json!([false, true, false]));
 }
 
 #[tokio::test]
