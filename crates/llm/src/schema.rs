@@ -184,7 +184,7 @@ fn absorb(schema: &mut Object, branch: Object, applies: bool) {
             ("properties", Some(Value::Object(known)), Value::Object(more)) => {
                 for (name, new) in more {
                     match known.get_mut(&name) {
-                        Some(old) if !applies && *old != new => *old = json!({"anyOf": [old.take(), new]}),
+                        Some(old) if !applies && *old != new => widen(old, new),
                         Some(_) => {}
                         None => drop(known.insert(name, new)),
                     }
@@ -199,5 +199,15 @@ fn absorb(schema: &mut Object, branch: Object, applies: bool) {
             }
             _ => {}
         }
+    }
+}
+
+/// The choices stay in one list. Nested, a union of many actions would be too deep for a provider, or for the stack.
+fn widen(schema: &mut Value, other: Value) {
+    let is_bare = schema.as_object().is_some_and(|keywords| keywords.len() == 1);
+    match schema.get_mut("anyOf").and_then(Value::as_array_mut).filter(|_| is_bare) {
+        Some(choices) if choices.contains(&other) => {}
+        Some(choices) => choices.push(other),
+        None => *schema = json!({"anyOf": [schema.take(), other]}),
     }
 }

@@ -69,8 +69,10 @@ async fn odd_and_long_names_get_stable_distinct_aliases_that_reach_their_tools()
 #[tokio::test]
 async fn awkward_schemas_suit_every_provider_and_a_hopeless_one_disables_only_its_tool() {
     let text = json!({"type": "string"});
+    let actions = Vec::from_iter((0..12).map(|number| json!({"const": number})));
+    let branches = Vec::from_iter(actions.iter().map(|action| json!({"properties": {"do": action}})));
     let schemas = [
-        ("choice", json!({"oneOf": [{"properties": {"a": text}}, {"properties": {"b": text}}]})),
+        ("choice", json!({"oneOf": branches})),
         ("dialect", json!({"$schema": "http://json-schema.org/draft-07/schema#", "type": "object"})),
         ("hopeless", json!("text")),
         (
@@ -94,6 +96,7 @@ async fn awkward_schemas_suit_every_provider_and_a_hopeless_one_disables_only_it
         offered(&requests(&stack)[0]),
         ["choice", "dialect", "local", "required"].map(|it| format!("mcp__s__{it}"))
     );
+    assert!(requests(&stack)[0]["tools"].to_string().contains(&json!({"do": {"anyOf": actions}}).to_string()));
     assert_eq!(stack.model.violations(), [""; 0]);
 }
 
