@@ -1,5 +1,6 @@
 //! One server, and the task that keeps it connected for as long as it is wanted.
 
+use std::cell::RefCell;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -30,8 +31,10 @@ pub(crate) struct Server {
     pub live: watch::Sender<Live>,
     redactor: Arc<Redactor>,
     warnings: Vec<String>,
-    /// Asks for a check of the connection, or for a new one without the pause.
+    /// Asks for a check of the connection.
     doubt: Arc<Notify>,
+    /// Asks for a new connection without the pause. Only a call does, or a failing server could set its own pace.
+    need: Notify,
     /// Each call shares it while it is under way.
     busy: RwLock<()>,
 }
@@ -54,17 +57,20 @@ impl Server {
         name: &str,
         settings: Result<&McpServer, String>,
     ) -> (Arc<Self>, impl Future<Output = ()> + use<>) {
-        let resolved = settings.and_then(|settings| resolve(settings, &|name| std::env::var(name).ok()));
+        let read = RefCell::new(Vec::new());
+        let env = |name: &str| std::env::var(name).ok().inspect(|it| read.borrow_mut().push((name.into(), it.clone())));
+        let resolved = settings.and_then(|settings| resolve(settings, &env));
         let fault = resolved.as_ref().err().cloned();
         let (settings, warnings) = resolved.unwrap_or_default();
         let server = Arc::new(Self {
             name: name.into(),
-            redactor: Arc::new(Redactor::of(&settings)),
+            redactor: Arc::new(Redactor::of(&settings, read.take())),
             settings,
             started: Instant::now(),
             live: watch::Sender::new(Live { state: McpState::Connecting, ..Live::default() }),
             warnings,
             doubt: Arc::default(),
+            need: Notify::new(),
             busy: RwLock::new(()),
         });
         (server.clone(), async move { server.keep_connected(fault).await })
@@ -92,7 +98,7 @@ impl Server {
                 pause = FIRST_PAUSE;
             }
             sleep(CHECK_PAUSE).await;
-            timeout(pause, self.doubt.notified()).await.ok();
+            timeout(pause, self.need.notified()).await.ok();
             pause = LONGEST_PAUSE.min(pause * 2);
         }
     }
@@ -220,7 +226,7 @@ impl Server {
             (live.failed_attempts, usable(&live).is_some(), !live.tools.is_empty() || live.state != McpState::Failed)
         };
         if !is_usable && was_ever_up {
-            self.doubt.notify_one();
+            self.need.notify_one();
             let settled = live.wait_for(|live| usable(live).is_some() || live.failed_attempts > failed);
             timeout(init_limit(&self.settings) * 2, async { drop(settled.await) }).await.ok();
         }

@@ -19,6 +19,7 @@ const LARGEST_SCHEMA: usize = 32 << 10;
 /// Leaves room for what wraps it, under the limit of the JSON parser.
 const DEEPEST_SCHEMA: usize = 48;
 const MOST_RESOURCES: usize = 500;
+const LONGEST_RESOURCE: usize = 4000;
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Tool {
@@ -40,16 +41,15 @@ pub(crate) async fn list(server: &str, peer: &Peer) -> Result<Vec<Tool>, Service
     let info = peer.peer_info();
     let can = info.as_ref().map(|info| &info.capabilities);
     let (has_tools, has_resources) = can.map_or((true, false), |can| (can.tools.is_some(), can.resources.is_some()));
-    let listed = match pages(peer, "tools/list", "tools", MOST_TOOLS).await {
+    let listed = match pages(peer, "tools/list", "tools", MOST_TOOLS, |tool| read(server, tool)).await {
         // It is asked all the same: some servers declare nothing, and any answer shows that it is alive.
         Err(ServiceError::McpError(_)) if !has_tools => Vec::new(),
         listed => listed?,
     };
-    Ok(read_all(server, &listed, has_resources))
+    Ok(complete(server, listed, has_resources))
 }
 
-fn read_all(server: &str, listed: &[Value], has_resources: bool) -> Vec<Tool> {
-    let mut tools: Vec<_> = listed.iter().map(|tool| read(server, tool)).collect();
+fn complete(server: &str, mut tools: Vec<Tool>, has_resources: bool) -> Vec<Tool> {
     // Some servers list in any order, which would cost the provider's cache.
     tools.sort_by(|one, other| one.offer.name.cmp(&other.offer.name));
     let uri = json!({"type": "object", "properties": {"uri": {"type": "string"}}, "required": ["uri"]});
@@ -132,25 +132,34 @@ fn text_result(text: &str, is_error: bool) -> Value {
 }
 
 async fn resources(peer: &Peer) -> Result<String, ServiceError> {
-    let mut all = pages(peer, "resources/list", "resources", MOST_RESOURCES).await?;
+    let line = |resource: &Value| {
+        let fields = ["uri", "uriTemplate", "name", "mimeType", "description"];
+        let line = fields.iter().filter_map(|field| resource[field].as_str()).collect::<Vec<_>>().join(" | ");
+        format!("{line:.LONGEST_RESOURCE$}")
+    };
+    let mut all = pages(peer, "resources/list", "resources", MOST_RESOURCES, line).await?;
     let notice = (all.len() == MOST_RESOURCES).then(|| format!("[Only the first {MOST_RESOURCES} are listed.]"));
-    match pages(peer, "resources/templates/list", "resourceTemplates", MOST_RESOURCES).await {
+    match pages(peer, "resources/templates/list", "resourceTemplates", MOST_RESOURCES, line).await {
         Err(ServiceError::McpError(_)) => {}
         templates => all.extend(templates?),
     }
-    let line = |resource: &Value| {
-        let fields = ["uri", "uriTemplate", "name", "mimeType", "description"];
-        fields.iter().filter_map(|field| resource[field].as_str()).collect::<Vec<_>>().join(" | ")
-    };
-    Ok(all.iter().map(line).chain(notice).collect::<Vec<_>>().join("\n"))
+    all.extend(notice);
+    Ok(all.join("\n"))
 }
 
-async fn pages(peer: &Peer, method: &str, field: &str, most: usize) -> Result<Vec<Value>, ServiceError> {
+/// Only what `read` makes of an entry is kept, since each page can have 16 MiB.
+async fn pages<T>(
+    peer: &Peer,
+    method: &str,
+    field: &str,
+    most: usize,
+    read: impl Fn(&Value) -> T,
+) -> Result<Vec<T>, ServiceError> {
     let (mut all, mut params) = (Vec::new(), json!({}));
     for _ in 0..MOST_PAGES {
-        let mut page = ask(peer, method, params.clone()).await?;
-        let Some(Value::Array(items)) = page.get_mut(field) else { return Err(ServiceError::UnexpectedResponse) };
-        all.append(items);
+        let page = ask(peer, method, params.clone()).await?;
+        let items = page[field].as_array().ok_or(ServiceError::UnexpectedResponse)?;
+        all.extend(items.iter().take(most - all.len()).map(&read));
         match page["nextCursor"].as_str() {
             Some(next) if !next.is_empty() && params["cursor"] != next && all.len() < most => {
                 params["cursor"] = next.into()
@@ -158,7 +167,6 @@ async fn pages(peer: &Peer, method: &str, field: &str, most: usize) -> Result<Ve
             _ => break,
         }
     }
-    all.truncate(most);
     Ok(all)
 }
 
@@ -181,7 +189,7 @@ mod tests {
             json!({"name": "list", "inputSchema": {"type": "array"}}),
             json!(5),
         ];
-        let tools = read_all("s", &listed, true);
+        let tools = complete("s", listed.map(|tool| read("s", &tool)).into(), true);
         let offered = tools.iter().filter(|tool| tool.fault.is_none()).map(|tool| &tool.offer.alias);
         assert_eq!(
             Vec::from_iter(offered),

@@ -1,6 +1,6 @@
 //! Which parts of a server's settings are secret: masking them, putting them back, and keeping them out of errors.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use brocket_protocol::mcp::McpServer;
 use parking_lot::Mutex;
@@ -119,6 +119,8 @@ pub fn unmask(server: &mut McpServer, before: Option<&McpServer>) -> Result<(), 
     let again = |field: &str| {
         format!("`{field:.80}` has {MASK} in place of a secret that is not stored for it. Enter it again")
     };
+    let has_moved = !destinations(server).is_subset(&destinations(&shown));
+    let moved = |field: &str| format!("The program or the host has changed, so enter `{field:.80}` again");
     let flag = |args: &[String], at: usize| at.checked_sub(1).map(|at| args[at].clone());
     let (sent, mut unused) = (server.args.clone(), Vec::from_iter(0..shown.args.len()));
     for (at, argument) in server.args.iter_mut().enumerate().filter(|(_, argument)| argument.contains(MASK)) {
@@ -126,17 +128,19 @@ pub fn unmask(server: &mut McpServer, before: Option<&McpServer>) -> Result<(), 
             shown.args[*old] == *argument && (argument != MASK || flag(&shown.args, *old) == flag(&sent, at))
         };
         let old = unused.iter().position(is_same).ok_or_else(|| again(&format!("args[{at}]")))?;
-        argument.clone_from(&before.args[unused.remove(old)]);
+        let whole = &before.args[unused.remove(old)];
+        if has_moved && whole != argument {
+            return Err(moved(&format!("args[{at}]")));
+        }
+        argument.clone_from(whole);
     }
-    let has_moved =
-        destinations(server).iter().zip(destinations(&shown)).any(|(new, old)| new.is_some() && *new != old);
     let pairs = slots(&mut shown).into_iter().zip(slots(&mut before));
     let known: BTreeMap<_, _> = pairs.map(|((path, shown), (_, whole))| (path, (shown.text(), whole.text()))).collect();
     for (path, slot) in slots(server) {
         let is_url = matches!(slot, Slot::Url(_));
         let text = slot.text();
         match known.get(&path).filter(|(shown, whole)| *shown == text && shown != whole) {
-            Some(_) if has_moved => return Err(format!("The host has changed, so enter `{path:.80}` again")),
+            Some(_) if has_moved => return Err(moved(&path)),
             Some((_, whole)) => text.clone_from(whole),
             None if text == MASK || (is_url && text.contains(MASK)) => return Err(again(&path)),
             None => {}
@@ -145,11 +149,22 @@ pub fn unmask(server: &mut McpServer, before: Option<&McpServer>) -> Result<(), 
     Ok(())
 }
 
-/// A stored secret goes only to the hosts that it was stored for.
-fn destinations(server: &McpServer) -> [Option<String>; 2] {
+/// A stored secret goes only to the program and the hosts that it was stored for. A bridge such as `mcp-remote` has
+/// its host among its arguments.
+fn destinations(server: &McpServer) -> BTreeSet<(&'static str, String)> {
     let origin =
         |text: &String| Url::parse(text).map_or_else(|_| text.clone(), |url| url.origin().ascii_serialization());
-    [server.url.as_ref().map(origin), server.oauth.as_ref().map(|oauth| origin(&oauth.token_url))]
+    let host = |text: &String| {
+        let authority = text.split_once("://")?.1.split(['/', '?', '#']).next()?;
+        Some(("args", authority.rsplit('@').next()?.to_owned()))
+    };
+    let named = [
+        ("command", server.command.clone()),
+        ("url", server.url.as_ref().map(origin)),
+        ("oauth", server.oauth.as_ref().map(|oauth| origin(&oauth.token_url))),
+    ];
+    let named = named.into_iter().filter_map(|(field, place)| Some((field, place?)));
+    named.chain(server.args.iter().filter_map(host)).collect()
 }
 
 /// Takes a server's secrets out of what it or its connection says about a failure.
@@ -160,9 +175,10 @@ pub(crate) struct Redactor {
 }
 
 impl Redactor {
-    /// Its variables are filled in.
-    pub(crate) fn of(server: &McpServer) -> Self {
-        let mut masker = Masker::default();
+    /// These `variables` are filled in. One whose name tells of a secret is a secret wherever it stands.
+    pub(crate) fn of(server: &McpServer, variables: Vec<(String, String)>) -> Self {
+        let secret = variables.into_iter().filter(|(name, _)| is_sign(name));
+        let mut masker = Masker(secret.map(|(_, value)| value).collect());
         masker.server(server);
         let spellings = |secret: &String| {
             let bare = secret.trim().rsplit(' ').next().unwrap_or_default();
@@ -214,7 +230,7 @@ mod tests {
         assert!(
             ["$NAME", "Bearer ${NAME}", "/data", "me:***@db/x", "/s/***/mcp?k=***"].iter().all(|it| text.contains(it))
         );
-        assert!(!Redactor::of(&full()).clean("hush-11, hush-03 or hush-10").contains("hush"));
+        assert!(!Redactor::of(&full(), Vec::new()).clean("hush-11, hush-03 or hush-10").contains("hush"));
         shown.args.drain(..3);
         unmask(&mut shown, Some(&full())).unwrap();
         assert_eq!(json!(shown), json!(McpServer { args: full().args[3..].into(), ..full() }));
@@ -228,6 +244,8 @@ mod tests {
             unmask(&mut shown, Some(&full())).unwrap_err()
         };
         assert!(refusal(|it| it.url = Some("https://c.example".into())).contains("host has changed"));
+        assert!(refusal(|it| it.command = Some("other".into())).contains("has changed, so enter `args[2]`"));
+        assert!(refusal(|it| it.args = vec!["--to=https://c.example/mcp".into()]).contains("host has changed"));
         assert!(refusal(|it| it.env.extend([("NEW".into(), MASK.into())])).contains("`env.NEW`"));
         assert!(refusal(|it| it.args[1] = "--other".into()).contains("`args[2]`"));
     }

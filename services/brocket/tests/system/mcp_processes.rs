@@ -1,6 +1,7 @@
 //! MCP servers that are child processes: how they live, fail, come back and end.
 
 use std::fs;
+use std::time::{Duration, Instant};
 
 use brocket_testkit::{Method, MockMcp, Stack, Step, ask, eventually};
 use serde_json::{Value, json};
@@ -81,6 +82,18 @@ async fn a_server_that_never_answers_is_reported_and_the_others_work_meanwhile()
     assert_eq!(error("brief").await, "It did not answer `initialize` within 1s. It printed:\nStuck");
     assert_eq!(error("absent").await, "There is no program `no-such-program` where the gateway runs.");
     assert_eq!(api.mcp_status("endless", |_| true).await["state"], "connecting");
+}
+
+#[tokio::test]
+async fn a_failing_server_cannot_cut_its_pauses_short_or_quote_a_key_from_the_environment() {
+    let stack = setup().env("COUNTER_KEY", "hush-hush").start().await;
+    let (api, start) = (stack.api(), Instant::now());
+    let args = json!([SERVER, stack.folder().join("ledger"), "restless", "$COUNTER_KEY"]);
+    api.call(Method::PUT, "/api/mcp/servers/c", json!({"command": "python3", "args": args})).await;
+    eventually("its fourth start", || async { (ledger(&stack).len() >= 4).then_some(()) }).await;
+    assert!(start.elapsed() >= Duration::from_millis(500 + 1000 + 2000));
+    let said = format!("{}{}", api.mcp_status("c", |_| true).await["last_error"], stack.gateway().log());
+    assert!(!said.contains("hush") && said.contains("Bad arguments: ['***']"), "{said}");
 }
 
 #[tokio::test]

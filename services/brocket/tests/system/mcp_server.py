@@ -9,6 +9,8 @@ from typing import Any
 LEDGER = sys.argv[1]
 # It then speaks only protocol version 2026-07-28, which has no `initialize`.
 MODERN = "modern" in sys.argv[2:]
+# It then announces a change of its tools in place of listing them, and fails.
+RESTLESS = "restless" in sys.argv[2:]
 tools = ["count", "die", "grow", "hang", "huge"]
 count = 0
 
@@ -41,6 +43,10 @@ def answer(request: dict[str, Any]) -> None:
         send(id=request["id"], result={"protocolVersion": "2024-11-05", **about})
     elif method == "server/discover" and MODERN:
         send(id=request["id"], result={"supportedVersions": ["2026-07-28"], **about, **cached})
+    elif method == "tools/list" and RESTLESS:
+        send(method="notifications/tools/list_changed")
+        print(f"Bad arguments: {sys.argv[3:]}", file=sys.stderr, flush=True)
+        send(id=request["id"], error={"code": -32603, "message": "No tools"})
     elif method == "tools/list":
         listed = [{"name": name, "inputSchema": {"type": "object"}} for name in tools]
         send(id=request["id"], result={"tools": listed, **cached})
@@ -55,7 +61,8 @@ def answer(request: dict[str, Any]) -> None:
 
 
 # It holds the server's pipes and ignores SIGTERM, as a careless server's helper might.
-helper = subprocess.Popen(["sh", "-c", "trap '' TERM; exec sleep 300"], stdin=subprocess.DEVNULL)
+script = "true" if RESTLESS else "trap '' TERM; exec sleep 300"
+helper = subprocess.Popen(["sh", "-c", script], stdin=subprocess.DEVNULL)
 note(f"started {helper.pid}")
 print("A banner, which is no message.", flush=True)
 for line in sys.stdin:
