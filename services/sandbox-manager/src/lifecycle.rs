@@ -8,7 +8,7 @@ use brocket_protocol::sandbox::ForkRequest;
 use crate::error::{Error, if_found};
 use crate::files::remove::{move_to_trash, remove};
 use crate::threads::Thread;
-use crate::{Shared, blocking, egress, sandbox};
+use crate::{Shared, blocking, egress, programs, sandbox};
 
 pub(crate) async fn restore(shared: &Arc<Shared>, id: ThreadId, snapshot: Option<SnapshotId>) -> Result<(), Error> {
     at_rest(shared, id, move |shared, id, thread| shared.snapshots.restore(id, &mut thread.tracker, snapshot.as_ref()))
@@ -28,6 +28,7 @@ pub(crate) async fn fork(shared: &Arc<Shared>, id: ThreadId, fork: ForkRequest) 
 
 pub(crate) async fn delete(shared: &Arc<Shared>, id: ThreadId) -> Result<(), Error> {
     shared.terminals.end_for_deletion(&id);
+    programs::call::end_for_deletion(shared, &id).await;
     at_rest(shared, id, |Shared { disk, deletions, .. }, id, thread| {
         (thread.ledger, thread.tracker) = (None, None);
         let name = id.as_str().as_ref();

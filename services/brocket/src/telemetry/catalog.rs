@@ -5,6 +5,7 @@ use brocket_service::Service::{self, AgentRuntime, SandboxManager};
 const REQUEST_SECONDS: &[f64] = &[0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10.0, 60.0];
 const MODEL_SECONDS: &[f64] = &[0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, 60.0, 120.0, 300.0];
 const RUN_SECONDS: &[f64] = &[0.5, 1.0, 2.5, 5.0, 15.0, 30.0, 60.0, 180.0, 600.0, 1800.0, 3600.0];
+const PROGRAM_SECONDS: &[f64] = &[0.001, 0.01, 0.05, 0.25, 1.0, 5.0, 30.0, 300.0, 3600.0];
 const TOKENS: &[f64] = &[1e3, 4e3, 8e3, 16e3, 32e3, 64e3, 128e3, 200e3, 400e3, 1e6];
 
 pub(super) enum Kind {
@@ -69,5 +70,7 @@ pub(super) const METRICS: &[Metric] = {
             Counter,
             "Connections that sandboxes and fetches asked for, by verdict.",
         ),
+        manager("brocket_program_calls_total", Counter, "Calls to program agents, by program and status."),
+        manager("brocket_program_call_seconds", Histogram(PROGRAM_SECONDS), "Time that a program ran, by program."),
     ]
 };

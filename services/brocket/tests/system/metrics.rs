@@ -50,13 +50,16 @@ fn names(text: &str) -> BTreeSet<&str> {
     metrics.filter(|name| !["brocket_default", "process_"].contains(name)).collect()
 }
 
-/// A run that uses a tool, invents another and succeeds, and a run that the model refuses.
+/// A run that uses a tool, invents another and succeeds, a run that the model refuses, and calls to programs.
 async fn work(stack: &Stack) {
     let api = stack.api();
     let steps = [Step::bash("true"), Step::tool("invented", json!({})), Step::say("Done.")];
     api.wait(&api.thread().await, ask(&stack.model.script(steps))).await;
     let refused = stack.model.script([Step::refuse(401, json!({"error": {"message": "No."}}))]);
     api.follow(&api.begin(&api.thread().await, ask(&refused)).await, Vec::new()).await;
+    for (name, text) in [("text-stats", json!("One.")), ("text-stats", json!(1)), ("invented", json!(""))] {
+        api.call(Method::POST, &format!("/api/programs/{name}/calls"), json!({"input": {"text": text}})).await;
+    }
 }
 
 #[tokio::test]
@@ -76,7 +79,11 @@ async fn runs_models_tools_and_sandboxes_are_counted_where_they_happen() {
         assert_eq!(runtime.sum("brocket_http_requests_total", &created), 2.0);
         assert_eq!(manager.sum("brocket_sandboxes_active", &[]), 1.0);
         assert_eq!(manager.sum("brocket_sandbox_spawns_total", &[]), 1.0);
-        assert!(!runtime.0.contains("invented"));
+        let calls =
+            |status| manager.sum("brocket_program_calls_total", &[("program", "text-stats"), ("status", status)]);
+        assert_eq!(["success", "invalid_input"].map(calls), [1.0, 1.0]);
+        assert_eq!(manager.sum("brocket_program_call_seconds_count", &[]), 1.0);
+        assert!(!runtime.0.contains("invented") && !manager.0.contains("invented"));
         if stack.processes().len() > 1 {
             assert!(!runtime.0.contains("brocket_sandbox") && !manager.0.contains("brocket_run"));
         }

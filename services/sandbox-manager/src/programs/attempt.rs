@@ -292,12 +292,15 @@ impl Call {
     }
 }
 
+/// Those of the first attempts that have a folder.
+pub(super) fn scratches(shared: &Shared, thread: &ThreadId, key: EntryId, attempts: u32) -> Vec<Scratch> {
+    let all = (1..=attempts).map(|attempt| scratch(shared, thread, key, attempt));
+    all.filter(|scratch| shared.disk.threads.exists(scratch.0.as_str())).collect()
+}
+
 pub(super) async fn clear_away(shared: &Arc<Shared>, thread: &ThreadId, key: EntryId, attempts: u32) {
-    for attempt in 1..=attempts {
-        let scratch = scratch(shared, thread, key, attempt);
-        if shared.disk.threads.exists(scratch.0.as_str()) {
-            scratch.remove(shared).await;
-        }
+    for scratch in scratches(shared, thread, key, attempts) {
+        scratch.remove(shared).await;
     }
 }
 

@@ -9,6 +9,7 @@ use brocket_protocol::program::{CallRecord, CallReply, CallRequest, ProgramError
 use brocket_protocol::shared_state::{StateScope, StateSelection};
 use brocket_protocol::time::Timestamp;
 use brocket_service::{ApiError, request_id};
+use futures_util::future::join_all;
 use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::sync::watch;
@@ -17,7 +18,7 @@ use tokio_util::sync::CancellationToken;
 use super::attempt::{self, ATTEMPTS, Call, Success};
 use super::outputs::Ending;
 use super::version::Version;
-use super::{Agent, fault, find};
+use super::{Agent, fault, find, meter};
 use crate::error::Error;
 use crate::{Shared, blocking};
 
@@ -30,6 +31,13 @@ pub(super) struct InFlight(Mutex<HashMap<Key, Flight>>);
 struct Flight {
     reply: watch::Receiver<Option<CallReply>>,
     cancel: CancellationToken,
+}
+
+impl Flight {
+    async fn end(mut self) {
+        self.cancel.cancel();
+        self.reply.wait_for(Option::is_some).await.ok();
+    }
 }
 
 /// Counts a call among its agent's.
@@ -63,13 +71,25 @@ pub(crate) async fn call(shared: &Arc<Shared>, key: Key, request: CallRequest) -
 pub(crate) async fn cancel(shared: &Arc<Shared>, key: Key) {
     let flight = shared.programs.calls.0.lock().get(&key).cloned();
     match flight {
-        Some(Flight { mut reply, cancel }) => {
-            cancel.cancel();
-            reply.wait_for(Option::is_some).await.ok();
+        Some(flight) => flight.end().await,
+        // An earlier manager may have started it. Its folders stay, or a repeat would take it for a new call.
+        None => {
+            for scratch in attempt::scratches(shared, &key.0, key.1, ATTEMPTS) {
+                if let Err(error) = scratch.stop(shared).await {
+                    tracing::warn!(%error, "cannot stop a program's sandbox");
+                }
+            }
         }
-        // An earlier manager may have started it.
-        None => attempt::clear_away(shared, &key.0, key.1, ATTEMPTS).await,
     }
+}
+
+/// A call that ended after its thread's deletion would make the thread's folder again, for the next owner of that id.
+pub(crate) async fn end_for_deletion(shared: &Shared, thread: &ThreadId) {
+    let flights: Vec<_> = {
+        let all = shared.programs.calls.0.lock();
+        all.iter().filter(|(key, _)| key.0 == *thread).map(|(_, flight)| flight.clone()).collect()
+    };
+    join_all(flights.into_iter().map(Flight::end)).await;
 }
 
 /// `None` if the manager stops first.
@@ -79,7 +99,7 @@ async fn perform(
     request: CallRequest,
     cancel: CancellationToken,
 ) -> Option<CallReply> {
-    let refused = attempt::new_record(key.1, &request);
+    let (refused, agent) = (attempt::new_record(key.1, &request), shared.programs.known(&request.program));
     let (outcome, writes) = match admit(shared, key, request, cancel).await {
         Ok(Admitted::Known(ending)) => {
             let attempts = ending.outcome.call.attempts;
@@ -89,7 +109,13 @@ async fn perform(
         }
         Ok(Admitted::NeedsState(keys)) => return Some(CallReply::NeedsState(keys)),
         Ok(Admitted::Due { agent, call, is_resumed }) => run(shared, &agent, call, is_resumed).await?,
-        Err(error) => failure(refused, error),
+        Err(error) => {
+            let ending = failure(refused, error);
+            if let Some(agent) = agent {
+                meter::ended(&agent, &ending.outcome.call);
+            }
+            ending
+        }
     }
     .into_reply();
     Some(CallReply::Ended { outcome: Box::new(outcome), writes })
@@ -208,6 +234,7 @@ async fn run(shared: &Arc<Shared>, agent: &Agent, call: Arc<Call>, is_resumed: b
 }
 
 fn note(agent: &Agent, call: &Call, record: &CallRecord) {
+    meter::ended(agent, record);
     let is_its_fault = match record.error.as_ref().map(|error| error.kind) {
         Some(Crashed | OutOfMemory | InvalidOutput) => true,
         // Otherwise any caller could pause it, by allowing it no time.

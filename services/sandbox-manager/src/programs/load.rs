@@ -11,7 +11,7 @@ use brocket_protocol::id::{EntryId, ThreadId, UserId};
 use brocket_protocol::program::{CallRequest, INSTALLED_FOLDERS, PROGRAM_MANIFEST};
 use brocket_skills::files::{Inventory, SkillFile};
 use serde_json::Value;
-use tokio::task::JoinHandle;
+use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::attempt::Call;
@@ -29,6 +29,7 @@ pub(super) struct Loading(pub Arc<Agent>);
 
 impl Loading {
     pub fn begin(agent: &Arc<Agent>) -> Self {
+        agent.state.lock().load_began = Some(Instant::now());
         agent.loads.send_modify(|loads| *loads += 1);
         Self(agent.clone())
     }
@@ -58,14 +59,14 @@ pub(crate) async fn watch(shared: &Arc<Shared>) {
 }
 
 pub(super) async fn scan_once(shared: &Arc<Shared>) -> Result<(), Error> {
-    shared.programs.scanned.get_or_try_init(async || scan(shared).await.map(drop)).await.map(drop)
+    shared.programs.scanned.get_or_try_init(|| scan(shared)).await.map(drop)
 }
 
-/// Begins a load for each folder that has changed, and returns those loads.
-pub(super) async fn scan(shared: &Arc<Shared>) -> Result<Vec<JoinHandle<()>>, Error> {
+/// Begins a load for each folder that has changed.
+pub(super) async fn scan(shared: &Arc<Shared>) -> Result<(), Error> {
     let _alone = shared.programs.folders.lock().await;
     blocking(shared, |shared| {
-        let (mut agents, mut loads) = (BTreeMap::new(), Vec::new());
+        let mut agents = BTreeMap::new();
         for name in examples::names() {
             agents.insert(name.to_owned(), shared.programs.known(name).map_or_else(|| example(shared, name), Ok)?);
         }
@@ -73,12 +74,12 @@ pub(super) async fn scan(shared: &Arc<Shared>) -> Result<Vec<JoinHandle<()>>, Er
             let agent = shared.programs.known(&name).unwrap_or_else(|| adopt(shared, &name));
             let stamp = Some(stamp(&folder(shared).join(&name)));
             if std::mem::replace(&mut agent.state.lock().stamp, stamp) != stamp {
-                loads.push(tokio::spawn(reload(shared.clone(), Loading::begin(&agent), false)));
+                tokio::spawn(reload(shared.clone(), Loading::begin(&agent), false));
             }
             agents.insert(name, agent);
         }
         *shared.programs.agents.lock() = agents;
-        Ok(loads)
+        Ok(())
     })
     .await
 }

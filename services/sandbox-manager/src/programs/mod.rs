@@ -20,6 +20,7 @@ mod inputs;
 mod install;
 pub(crate) mod load;
 mod manifest;
+mod meter;
 mod outputs;
 mod scratch;
 mod strings;
@@ -38,6 +39,7 @@ use brocket_service::{ApiError, Secret};
 use futures_util::future::join_all;
 use parking_lot::Mutex;
 use tokio::sync::{OnceCell, Semaphore, watch};
+use tokio::time::Instant;
 
 use self::breaker::Breaker;
 use self::grants::Grants;
@@ -77,6 +79,8 @@ struct State {
     problem: Option<String>,
     /// Of the folder, when it was last looked at.
     stamp: Option<u64>,
+    /// When the latest load began.
+    load_began: Option<Instant>,
     grants: Arc<Grants>,
     /// For `max_concurrent`.
     turns: Option<Arc<Semaphore>>,
@@ -118,6 +122,14 @@ impl Agent {
 
     async fn loaded(&self) {
         self.loads.subscribe().wait_for(|loads| *loads == 0).await.ok();
+    }
+
+    /// A long installation holds nobody up once it is under way.
+    async fn loaded_if_quick(&self) {
+        let deadline = self.state.lock().load_began.map(|began| began + QUICK_LOAD);
+        if let Some(deadline) = deadline.filter(|deadline| *deadline > Instant::now()) {
+            tokio::time::timeout_at(deadline, self.loaded()).await.ok();
+        }
     }
 
     fn describe(&self) -> Program {
@@ -171,7 +183,8 @@ pub(crate) async fn describe(shared: &Arc<Shared>, name: &str) -> Result<Program
 /// Those that have a version to call. `afresh` is for a workflow, which is often run right after an edit.
 pub(crate) async fn offers(shared: &Arc<Shared>, afresh: bool) -> Result<Vec<ProgramOffer>, Error> {
     if afresh {
-        tokio::time::timeout(QUICK_LOAD, join_all(load::scan(shared).await?)).await.ok();
+        load::scan(shared).await?;
+        join_all(shared.programs.all().iter().map(|agent| agent.loaded_if_quick())).await;
     } else {
         load::scan_once(shared).await?;
     }

@@ -26,9 +26,11 @@ pub(super) const CACHES: &str = "caches";
 pub(super) const MOUNT: &str = "/mnt/agent";
 pub(super) const CODE_MOUNT: &str = "/mnt/agent/code";
 /// What the guest remarks when the sandbox as a whole meets a limit.
-const LIMITS: [(&str, Stop); 3] = [
+const LIMITS: [(&str, Stop); 4] = [
     ("MB of memory, so", Stop::Memory),
     ("to stop the files from growing", Stop::Disk),
+    // A cache that was full from the start lets the program write nothing.
+    ("over its disk quota", Stop::Disk),
     ("Stopped at the time limit", Stop::Time),
 ];
 
@@ -95,7 +97,7 @@ impl Scratch {
         }
     }
 
-    async fn stop(&self, shared: &Arc<Shared>) -> io::Result<()> {
+    pub async fn stop(&self, shared: &Arc<Shared>) -> io::Result<()> {
         // A sandbox that is starting has this lock.
         let _started = shared.threads.lock(&self.0).await;
         sandbox::stop(shared, &self.0).await

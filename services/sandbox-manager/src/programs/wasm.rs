@@ -68,15 +68,18 @@ fn execute(
     ran: Ran,
 ) -> Result<Ran, ProgramError> {
     let written: Vec<_> = folders.iter().filter(|folder| folder.writable).map(|folder| folder.source.clone()).collect();
+    let is_full = || is_over(&written, shared.settings.disk_mb << 20);
     let over_quota = async {
         loop {
             tokio::time::sleep(DISK_CHECKS).await;
-            if is_over(&written, shared.settings.disk_mb << 20) {
+            if is_full() {
                 break;
             }
         }
     };
-    let stop = call.cancel.run_until_cancelled(over_quota);
+    // Unlike a sandbox, an instance cannot outlive its manager.
+    let stop =
+        async { shared.stopping.run_until_cancelled(call.cancel.run_until_cancelled(over_quota)).await.flatten() };
     let limits = brocket_wasm::Call {
         stdin: call.request_line(&ran.inputs, attempt)?.into_bytes(),
         variables: call.variables(),
@@ -89,20 +92,23 @@ fn execute(
     };
     let started = Instant::now();
     let ended = module.run(&Handle::current(), limits, stop);
+    let duration = started.elapsed();
     let (exit_code, stopped) = match ended.end {
+        End::Stopped(None) => return Err(cancelled()),
+        End::Stopped(Some(())) => (None, Some(Stop::Disk)),
+        // Calls that each end before the first check would fill the cache without limit.
+        _ if is_full() => (None, Some(Stop::Disk)),
         End::Exited(code) => (Some(code), None),
         End::Trapped(cause) => (None, Some(Stop::Fault(cause))),
         End::TimedOut => (None, Some(Stop::Time)),
         End::OutOfCpu => (None, Some(Stop::Cpu)),
         End::OutOfMemory => (None, Some(Stop::Memory)),
-        End::Stopped(Some(())) => (None, Some(Stop::Disk)),
-        End::Stopped(None) => return Err(cancelled()),
     };
     let report = Report {
         exit_code,
         signal: None,
         stopped,
-        duration: started.elapsed(),
+        duration,
         peak_memory_bytes: ended.peak_memory_bytes as u64,
         answer: last_line(&ended.stdout),
         stderr: String::from_utf8_lossy(&ended.stderr).into_owned(),

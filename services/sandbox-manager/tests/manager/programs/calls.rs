@@ -111,6 +111,10 @@ async fn a_program_that_fills_the_disk_is_stopped_and_its_next_call_can_write() 
     let fill = "with open(context['cache_dir'] + '/big', 'wb') as file: file.write(b'x' * (16 << 20))\nwait()";
     assert_fails(&rig.call(code(fill)).await, (InvalidOutput, 1), "more than the 4 MB");
     assert_eq!(result(rig.call(code("result = count()")).await), 1);
+    // As a call that was cancelled may leave it.
+    fs::write(rig.in_cache("big"), vec![1; 16 << 20]).unwrap();
+    assert_fails(&rig.call(code("count()")).await, (InvalidOutput, 1), "more than the 4 MB");
+    assert_eq!(result(rig.call(code("result = count()")).await), 1);
 }
 
 #[tokio::test]
@@ -216,6 +220,38 @@ async fn a_call_whose_sandbox_is_lost_says_so_and_does_not_run_again() {
     };
     assert_fails(&tokio::join!(rig.call(code("count(); wait()")), lose).0, (Unknown, 1), "unknown");
     assert_eq!(rig.counted(), 1);
+}
+
+#[tokio::test]
+async fn a_call_that_is_cancelled_after_a_restart_does_not_run_again_for_its_repeat() {
+    let rig = Rig::new().await;
+    rig.add_scripted("").await;
+    let (thread, key, request) = (rig.thread(), key(), code("count() > 1 or wait()"));
+    let stop = async {
+        eventually("the program has started", || rig.counted() == 1).await;
+        rig.manager.shutdown().await;
+    };
+    assert!(tokio::join!(rig.try_call(&thread, key, &request), stop).0.is_err());
+    let rig = rig.restart().await;
+    rig.same(&thread.id).delete(&format!("/calls/{key}")).await;
+    let outcome = rig.try_call(&thread, key, &CallRequest { repeat: true, ..request }).await.unwrap();
+    assert_fails(&outcome, (Unknown, 1), "not run again");
+    assert_eq!((rig.counted(), rig.scratches()), (1, 0));
+}
+
+#[tokio::test]
+async fn deleting_a_thread_ends_its_calls_and_they_leave_nothing() {
+    let rig = Rig::new().await;
+    rig.add_scripted("").await;
+    let thread = rig.thread();
+    let delete = async {
+        eventually("the program has started", || rig.counted() == 1).await;
+        assert!(thread.delete("").await.is_success());
+        fs::write(rig.in_cache("go"), "").unwrap();
+    };
+    let call = rig.call_in(&thread, code("count(); wait(); open(context['output_dir'] + '/a', 'w').close()"));
+    assert_fails(&tokio::join!(call, delete).0, (Cancelled, 1), "cancelled");
+    assert!(!thread.folder.exists() && rig.scratches() == 0);
 }
 
 #[tokio::test]

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use axum::http::Method;
 use brocket_protocol::program::ProgramErrorKind::{NotFound, Unavailable};
-use brocket_protocol::program::{Program, ProgramStatus};
+use brocket_protocol::program::{Program, ProgramOffer, ProgramStatus};
 use brocket_sandbox_manager::Settings;
 use proptest::prelude::*;
 use proptest::strategy::ValueTree;
@@ -59,6 +59,18 @@ async fn an_edit_on_disk_reloads_and_a_broken_one_leaves_the_last_good_version_a
     rig.client.call::<(), ()>(Method::DELETE, "/internal/programs/probe", None).await.unwrap();
     assert_fails(&rig.call(code("")).await, (NotFound, 0), "probe");
     assert!(!folder.exists());
+}
+
+#[tokio::test]
+async fn a_workflow_is_offered_a_program_whose_load_had_already_begun() {
+    let rig = Rig::new().await;
+    let folder = rig.dir.path().join("agents/probe");
+    fs::create_dir_all(&folder).unwrap();
+    fs::write(folder.join("main.wat"), r#"(module (func (export "_start")))"#).unwrap();
+    fs::write(folder.join("agent.yaml"), manifest("wasm", "main.wat", "")).unwrap();
+    rig.probe(Method::GET, "", None).await;
+    let offers = rig.client.call::<(), Vec<ProgramOffer>>(Method::GET, "/internal/program-offers?afresh=true", None);
+    assert!(offers.await.unwrap().iter().any(|offer| offer.name == "probe"));
 }
 
 #[tokio::test]

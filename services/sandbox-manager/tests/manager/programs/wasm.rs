@@ -118,3 +118,31 @@ async fn a_cancel_ends_a_module_that_spins() {
     };
     assert_fails(&tokio::join!(rig.try_call(&thread, key, &request), cancel).0.unwrap(), (Cancelled, 1), "cancelled");
 }
+
+#[tokio::test]
+async fn a_module_ends_with_its_manager() {
+    let rig = Rig::new().await;
+    add(&rig, "limits: {timeout_seconds: 100}", FILES, "(drop (call $open (i32.const 5) (i32.const 1))) (loop (br 0))")
+        .await;
+    let is_running = || {
+        let (file, open) = (rig.in_cache("a").canonicalize().ok(), fs::read_dir("/proc/self/fd").unwrap());
+        file.is_some() && open.flatten().any(|link| fs::read_link(link.path()).ok() == file)
+    };
+    let stop = async {
+        eventually("the module runs", is_running).await;
+        rig.manager.shutdown().await;
+    };
+    let (thread, request) = (rig.thread(), code(""));
+    assert!(tokio::join!(rig.try_call(&thread, key(), &request), stop).0.is_err());
+    eventually("the module has ended", || !is_running()).await;
+}
+
+#[tokio::test]
+async fn a_quick_module_is_held_to_the_disk_quota_too() {
+    let rig = Rig::with(Settings { disk_mb: 1, ..settings() }).await;
+    add(&rig, "", FILES, "(drop (call $open (i32.const 5) (i32.const 1)))").await;
+    assert_eq!(result(rig.call(code("")).await), 7);
+    fs::write(rig.in_cache("big"), vec![0; 2 << 20]).unwrap();
+    assert_fails(&rig.call(code("")).await, (InvalidOutput, 1), "more than the 1 MB");
+    assert_eq!(result(rig.call(code("")).await), 7);
+}
