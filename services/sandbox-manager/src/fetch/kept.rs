@@ -15,7 +15,9 @@ const KEPT_FOR: Duration = Duration::from_secs(15 * 60);
 
 /// The newest first. One thread never gets what another downloaded.
 #[derive(Default)]
-pub(crate) struct Kept(Arc<Mutex<VecDeque<(ThreadId, Arc<Document>)>>>);
+pub(crate) struct Kept(Arc<Mutex<VecDeque<Download>>>);
+
+type Download = (ThreadId, Arc<Document>);
 
 impl Kept {
     pub(super) fn get(&self, thread: &ThreadId, url: &Url) -> Option<Arc<Document>> {
