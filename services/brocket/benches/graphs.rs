@@ -70,7 +70,11 @@ async fn graph(stack: &Stack) -> Duration {
 /// Each step counts the characters of a text that holds the count of the step before.
 async fn many_workflows(stack: &Stack, count: usize) -> (Vec<Duration>, usize) {
     let step = |number: usize| {
-        let text = if number == 0 { "0123456789".to_owned() } else { format!("${{{{ steps.s{}.output.characters }}}} characters", number - 1) };
+        let text = if number == 0 {
+            "0123456789".to_owned()
+        } else {
+            format!("${{{{ steps.s{}.output.characters }}}} characters", number - 1)
+        };
         json!({"id": format!("s{number}"), "agent": "text-stats", "input": {"text": text}})
     };
     let steps: Value = (0..STEPS).map(step).collect();

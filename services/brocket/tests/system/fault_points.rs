@@ -8,7 +8,9 @@ use brocket_testkit::{Event, Events, Method, Screen, Setup, Stack, Step, ask};
 use serde_json::{Value, json};
 
 use crate::errand::{Audit, Errand, contents};
+use crate::graphs::{graph, node};
 use crate::setup;
+use crate::subagents::custom;
 
 const SIGABRT: i32 = 6;
 
@@ -107,6 +109,23 @@ async fn an_approved_command_runs_once_and_a_rejected_one_never_despite_a_crash_
 
         assert_eq!((screen.text(), screen.results.len()), ("Done.".into(), 2));
         assert_eq!(api.text(&thread, "outputs/notes").await, "yes\n");
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn each_task_of_a_graph_runs_once_despite_a_crash_at_any_point() {
+    at_every_passing(setup(), async |stack, trial| {
+        let api = stack.api();
+        let thread = api.thread().await;
+        let first = node(stack, "a", &[], [Step::bash("echo a >> ../outputs/notes"), Step::say("A")]);
+        let body = graph(stack, &[first, node(stack, "b", &["a"], [Step::say("B")])]);
+
+        let heard = trial.send(&thread, &body).await;
+
+        assert_eq!(api.text(&thread, "outputs/notes").await, "a\n");
+        let results: Vec<_> = custom(&heard, "task_completed").into_iter().map(|event| &event["result"]).collect();
+        assert_eq!((results, Screen::of(&heard).text()), (vec![&json!("A"), &json!("B")], "Done.".into()));
     })
     .await;
 }

@@ -16,6 +16,7 @@ use brocket_service::{ApiError, Secret};
 use brocket_store::gateway::GatewayStore;
 pub use declared::{Declared, declared_models};
 pub use entry::ModelEntry;
+pub(crate) use entry::variable;
 pub use model::Model;
 pub use saved::key_context;
 

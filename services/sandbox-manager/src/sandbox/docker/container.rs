@@ -41,9 +41,7 @@ pub(super) async fn start(shared: &Arc<Shared>, id: Option<&ThreadId>) -> Result
     let kit = kit.strip_prefix(&shared.disk.root).unwrap_or(&kit);
     let folders = id.map_or_else(|| slot.path(), |id| Path::new("threads").join(id.as_str()));
     let binds = mounts::binds(&shared.disk, &folders)?;
-    match run(shared, Spec { settings: &shared.settings, engine, image, user, slot: &slot, kit, binds })
-        .await
-    {
+    match run(shared, Spec { settings: &shared.settings, engine, image, user, slot: &slot, kit, binds }).await {
         Ok(link) => {
             meter::spawned();
             tokio::spawn(watch(shared.clone(), slot.clone()));
