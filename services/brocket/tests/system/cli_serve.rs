@@ -42,7 +42,8 @@ async fn a_deerflow_file_starts_with_a_warning_and_its_models() {
     let config = "config_version: 9\nmodels:\n- {name: a, use: 'langchain_openai:ChatOpenAI', api_key: $OPENAI_API_KEY}\n\
                   sandbox: {use: 'deerflow.sandbox.local:LocalSandboxProvider'}\ntools: [{name: bash}]";
     let stack = setup().config(config).env("BROCKET_MODEL", "").start().await;
-    assert!(stack.gateway().log().contains("ignores `config_version`, `sandbox.use`, `tools`"));
+    let log = stack.gateway().log();
+    assert!(log.contains("ignores `config_version`, `sandbox.use`.") && log.contains("Of `tools`, only web_search"));
     let run = brocket(&stack, &["run", &stack.model.script([Step::say("Hello.")]), "--model", "a"]).await;
     assert_eq!(run.stdout, "Hello.\n", "{run:?}");
 }

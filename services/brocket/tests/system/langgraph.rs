@@ -332,7 +332,7 @@ async fn the_agent_is_listed_under_both_its_names_and_a_run_keeps_the_one_that_i
     let stack = setup().start().await;
     let (api, search) = (stack.api(), "/api/langgraph/assistants/search");
     let all = api.post(search, json!({})).await;
-    assert_eq!(each(&all, "graph_id"), json!(["lead_agent", "agent"]));
+    assert_eq!(each(&all, "graph_id"), json!(["lead_agent", "agent", "workflow"]));
     let page = api.request(Method::POST, search).json(&json!({"limit": 1})).send().await.unwrap();
     assert_eq!(page.headers()["x-pagination-next"], "1");
     let thread = api.thread().await;
