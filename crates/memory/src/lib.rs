@@ -1,0 +1,1 @@
+//! Words, dates and ranking for memory. No I/O.
