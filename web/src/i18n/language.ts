@@ -1,0 +1,3 @@
+export type Language = "en" | "zh";
+
+export const language: Language = typeof navigator !== "undefined" && navigator.language.startsWith("zh") ? "zh" : "en";
