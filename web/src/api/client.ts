@@ -1,5 +1,6 @@
 import { QueryClient } from "@tanstack/react-query";
 import createClient from "openapi-fetch";
+import { t } from "@/i18n";
 import type { paths } from "./schema";
 
 export const api = createClient<paths>();
@@ -24,7 +25,7 @@ export class ApiError extends Error {
   }
 }
 
-export const unreachable = () => new ApiError(0, "Brocket cannot be reached. Check that the server is running.");
+export const unreachable = () => new ApiError(0, t("Brocket cannot be reached. Check that the server is running."));
 
 export const hasStatus = (error: unknown, status: number) => error instanceof ApiError && error.status === status;
 
@@ -35,7 +36,10 @@ export const isTransient = (error: unknown) =>
 export function refusal(status: number, body: unknown): ApiError {
   if (status === 401) queryClient.setQueryData(ACCOUNT_KEY, null);
   const detail = (body as { detail?: unknown } | null | undefined)?.detail;
-  return new ApiError(status, typeof detail === "string" ? detail : `The server answered with status ${status}.`);
+  return new ApiError(
+    status,
+    typeof detail === "string" ? detail : t("The server answered with status {{status}}.", { status }),
+  );
 }
 
 /** The data of an `api` call, or an `ApiError` that can be shown as it is. */

@@ -1,5 +1,6 @@
 import { Link } from "@tanstack/react-router";
 import type { ReactNode } from "react";
+import { t } from "@/i18n";
 import { Mark } from "@/ui/Mark";
 
 export function DeadEnd({ title, children }: { title: string; children: ReactNode }) {
@@ -9,7 +10,7 @@ export function DeadEnd({ title, children }: { title: string; children: ReactNod
       <h1 className="font-serif text-3xl">{title}</h1>
       <p className="wrap-anywhere text-soft">{children}</p>
       <Link to="/" className="link">
-        Start a new thread
+        {t("Start a new thread")}
       </Link>
     </div>
   );

@@ -9,18 +9,19 @@ import { PolicySettings } from "@/features/policy/PolicySettings";
 import { ProgramSettings } from "@/features/programs/ProgramSettings";
 import { SearchSettings } from "@/features/search/SearchSettings";
 import { SkillSettings } from "@/features/skills/SkillSettings";
+import { t } from "@/i18n";
 import { Notice } from "@/ui/Notice";
 import { TopBar } from "./TopBar";
 
 const TABS: { id: string; label: string; users: "admins" | "all"; Content: ComponentType }[] = [
-  { id: "models", label: "Models", users: "admins", Content: ModelSettings },
-  { id: "skills", label: "Skills", users: "all", Content: SkillSettings },
-  { id: "agents", label: "Agents", users: "all", Content: AgentSettings },
-  { id: "programs", label: "Programs", users: "all", Content: ProgramSettings },
+  { id: "models", label: t("Models"), users: "admins", Content: ModelSettings },
+  { id: "skills", label: t("Skills"), users: "all", Content: SkillSettings },
+  { id: "agents", label: t("Agents"), users: "all", Content: AgentSettings },
+  { id: "programs", label: t("Programs"), users: "all", Content: ProgramSettings },
   { id: "mcp", label: "MCP", users: "admins", Content: McpSettings },
-  { id: "search", label: "Web search", users: "admins", Content: SearchSettings },
-  { id: "policy", label: "Tool policy", users: "admins", Content: PolicySettings },
-  { id: "network", label: "Network", users: "admins", Content: NetworkSettings },
+  { id: "search", label: t("Web search"), users: "admins", Content: SearchSettings },
+  { id: "policy", label: t("Tool policy"), users: "admins", Content: PolicySettings },
+  { id: "network", label: t("Network"), users: "admins", Content: NetworkSettings },
 ];
 
 export function SettingsPage() {
@@ -31,10 +32,10 @@ export function SettingsPage() {
   if (!tab && usable[0]) return <Navigate to="/settings/$tab" params={{ tab: usable[0].id }} replace />;
   return (
     <>
-      <TopBar title="Settings" />
+      <TopBar title={t("Settings")} />
       <div className="relative overflow-y-auto">
         <div className="mx-auto max-w-2xl space-y-8 px-4 pt-1 pb-16">
-          <nav aria-label="Sections" className="flex flex-wrap gap-x-5 border-b text-sm">
+          <nav aria-label={t("Sections")} className="flex flex-wrap gap-x-5 border-b text-sm">
             {usable.map(({ id, label }) => (
               <Link
                 key={id}
@@ -50,7 +51,9 @@ export function SettingsPage() {
             <shown.Content />
           ) : (
             <Notice>
-              {TABS.some(({ id }) => id === tab) ? "Only an admin can change these settings." : "No such settings."}
+              {TABS.some(({ id }) => id === tab)
+                ? t("Only an admin can change these settings.")
+                : t("No such settings.")}
             </Notice>
           )}
         </div>

@@ -3,6 +3,7 @@ import { useRef, useState } from "react";
 import { useMedia } from "@/browser/media";
 import { useAccount } from "@/features/auth/account";
 import { SignInPage } from "@/features/auth/SignInPage";
+import { t } from "@/i18n";
 import { Sheet } from "@/ui/dialogs";
 import { Failure, Loading } from "@/ui/Notice";
 import { Sidebar } from "./Sidebar";
@@ -33,7 +34,7 @@ export function Shell() {
           main.current?.focus();
         }}
       >
-        Skip the thread list
+        {t("Skip the thread list")}
       </a>
       {wide && docked && (
         <div className="w-64 shrink-0 border-r">
@@ -41,7 +42,7 @@ export function Shell() {
         </div>
       )}
       {!wide && drawn && (
-        <Sheet title="Threads" className="left-0 w-72" onClose={() => setDrawn(false)}>
+        <Sheet title={t("Threads")} className="left-0 w-72" onClose={() => setDrawn(false)}>
           <Sidebar onNavigate={() => setDrawn(false)} />
         </Sheet>
       )}

@@ -1,5 +1,6 @@
 import { createRootRoute, createRoute, createRouter, lazyRouteComponent } from "@tanstack/react-router";
 import { NewThreadPage } from "@/features/threads/NewThreadPage";
+import { t } from "@/i18n";
 import { DeadEnd } from "./DeadEnd";
 import { Shell } from "./Shell";
 
@@ -39,10 +40,10 @@ const newWorkflow = createRoute({
 export const router = createRouter({
   routeTree: root.addChildren([start, thread, workflows, workflow, newWorkflow, settings.addChildren([settingsTab])]),
   defaultPreload: "intent",
-  defaultNotFoundComponent: () => <DeadEnd title="No such page">Nothing lives at this address.</DeadEnd>,
+  defaultNotFoundComponent: () => <DeadEnd title={t("No such page")}>{t("Nothing lives at this address.")}</DeadEnd>,
   defaultErrorComponent: ({ error }) => (
-    <DeadEnd title="This page could not be shown">
-      {error instanceof Error && error.message} Your threads are safe; reload to try again.
+    <DeadEnd title={t("This page could not be shown")}>
+      {error instanceof Error && error.message} {t("Your threads are safe; reload to try again.")}
     </DeadEnd>
   ),
 });

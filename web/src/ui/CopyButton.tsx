@@ -1,6 +1,7 @@
 import { Check, Copy, X } from "lucide-react";
 import { useEffect, useState } from "react";
 import { copyText } from "@/browser/clipboard";
+import { t } from "@/i18n";
 import { IconButton } from "./Button";
 
 export function CopyButton({ text, label }: { text: string; label: string }) {
@@ -11,7 +12,7 @@ export function CopyButton({ text, label }: { text: string; label: string }) {
     return () => clearTimeout(timer);
   }, [copied]);
 
-  const outcome = copied ? { label: "Copied", icon: Check } : { label: "The browser refused to copy", icon: X };
+  const outcome = copied ? { label: t("Copied"), icon: Check } : { label: t("The browser refused to copy"), icon: X };
   const look = copied === undefined ? { label, icon: Copy } : outcome;
   return <IconButton {...look} onClick={() => void copyText(text).then(setCopied)} />;
 }

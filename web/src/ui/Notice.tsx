@@ -1,6 +1,7 @@
 import clsx from "clsx";
 import { CircleAlert, CircleCheck, Info, RotateCw } from "lucide-react";
 import type { ReactNode } from "react";
+import { t } from "@/i18n";
 import { Button, Spinner } from "./Button";
 import { Sentence } from "./Sentence";
 
@@ -36,7 +37,7 @@ export function Failure({ error, retry }: { error: Error | null; retry?: () => u
   if (!error) return null;
   const action = retry && (
     <Button icon={RotateCw} onClick={() => void retry()}>
-      Try again
+      {t("Try again")}
     </Button>
   );
   return (
@@ -46,7 +47,7 @@ export function Failure({ error, retry }: { error: Error | null; retry?: () => u
   );
 }
 
-export function Loading({ children = "Loading…" }: { children?: ReactNode }) {
+export function Loading({ children = t("Loading…") }: { children?: ReactNode }) {
   return (
     <div role="status" className="flex items-center justify-center gap-2 p-6 text-sm text-soft">
       <Spinner />

@@ -2,6 +2,7 @@ import * as Dialog from "@radix-ui/react-dialog";
 import { useMutation } from "@tanstack/react-query";
 import clsx from "clsx";
 import { useState, type ReactNode } from "react";
+import { t } from "@/i18n";
 import { Button } from "./Button";
 import { Failure } from "./Notice";
 
@@ -34,7 +35,7 @@ export function Confirm({ title, description, verb, onConfirm, children }: Confi
           <Failure error={action.error} />
           <div className="flex justify-end gap-2 pt-2">
             <Dialog.Close asChild>
-              <Button>Cancel</Button>
+              <Button>{t("Cancel")}</Button>
             </Dialog.Close>
             <Button tone="danger" busy={action.isPending} onClick={() => action.mutate()}>
               {verb}

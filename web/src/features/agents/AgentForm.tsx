@@ -3,6 +3,7 @@ import { useId, useState } from "react";
 import type { Schemas } from "@/api/types";
 import { useModels } from "@/features/models/models";
 import { useSkills } from "@/features/skills/skills";
+import { t } from "@/i18n";
 import { Button } from "@/ui/Button";
 import { Field } from "@/ui/Field";
 import { GrowingText } from "@/ui/GrowingText";
@@ -12,12 +13,12 @@ import { Select } from "@/ui/Select";
 import { changeAgent, createAgent, type Agent } from "./agents";
 
 export const TOOL_GROUPS: Record<Schemas["ToolGroup"], string> = {
-  bash: "Run commands",
-  "file:read": "Read files",
-  "file:write": "Write files",
-  web: "Use the web",
-  mcp: "Use MCP tools",
-  agents: "Delegate",
+  bash: t("Run commands"),
+  "file:read": t("Read files"),
+  "file:write": t("Write files"),
+  web: t("Use the web"),
+  mcp: t("Use MCP tools"),
+  agents: t("Delegate"),
 };
 
 interface Props {
@@ -38,13 +39,13 @@ export function AgentForm({ initial, exists, onClose }: Props) {
     },
     onSuccess: onClose,
   });
-  const models = new Map([["", "That of whoever starts it"]]);
+  const models = new Map([["", t("That of whoever starts it")]]);
   if (initial.model) models.set(initial.model, `${initial.model} (removed)`);
   useModels().data?.forEach((known) => models.set(known.name, known.display_name));
   const skillNames = new Set([...(useSkills().data ?? []).map((skill) => skill.name), ...(initial.skills ?? [])]);
   return (
     <form
-      aria-label={exists ? `Change ${name}` : "New agent"}
+      aria-label={exists ? t("Change {{name}}", { name }) : t("New agent")}
       className="space-y-4 rounded-xl border bg-side p-4"
       onSubmit={(event) => {
         event.preventDefault();
@@ -55,8 +56,8 @@ export function AgentForm({ initial, exists, onClose }: Props) {
         <h4 className="font-medium">{name}</h4>
       ) : (
         <Field
-          label="Name"
-          hint="Lower case letters, digits and hyphens."
+          label={t("Name")}
+          hint={t("Lower case letters, digits and hyphens.")}
           required
           autoFocus
           value={name}
@@ -64,8 +65,8 @@ export function AgentForm({ initial, exists, onClose }: Props) {
         />
       )}
       <Field
-        label="Description"
-        hint="The lead agent reads this when it decides whom to ask."
+        label={t("Description")}
+        hint={t("The lead agent reads this when it decides whom to ask.")}
         autoFocus={exists}
         spellCheck
         value={description}
@@ -73,7 +74,7 @@ export function AgentForm({ initial, exists, onClose }: Props) {
       />
       <div className="space-y-1.5">
         <label htmlFor={id} className="block text-sm font-medium">
-          Instructions
+          {t("Instructions")}
         </label>
         <GrowingText
           id={id}
@@ -83,19 +84,19 @@ export function AgentForm({ initial, exists, onClose }: Props) {
         />
       </div>
       <Select
-        label="Model"
+        label={t("Model")}
         value={model ?? ""}
         options={[...models].map(([value, label]) => ({ value, label }))}
         onChange={(picked) => change({ model: picked || null })}
       />
       <Subset
-        label="Tools"
+        label={t("Tools")}
         options={Object.entries(TOOL_GROUPS) as [Schemas["ToolGroup"], string][]}
         chosen={tool_groups}
         onChange={(tool_groups) => change({ tool_groups })}
       />
       <Subset
-        label="Skills"
+        label={t("Skills")}
         options={[...skillNames].map((skill) => [skill, skill])}
         chosen={skills}
         onChange={(skills) => change({ skills })}
@@ -103,10 +104,10 @@ export function AgentForm({ initial, exists, onClose }: Props) {
       <Failure error={save.error} />
       <div className="flex gap-2">
         <Button type="submit" tone="primary" busy={save.isPending}>
-          Save agent
+          {t("Save agent")}
         </Button>
         <Button tone="quiet" onClick={onClose}>
-          Cancel
+          {t("Cancel")}
         </Button>
       </div>
     </form>
@@ -122,8 +123,8 @@ interface SubsetProps<T> {
 }
 
 const EXTENTS = [
-  { value: "all", label: "All" },
-  { value: "some", label: "Only these" },
+  { value: "all", label: t("All") },
+  { value: "some", label: t("Only these") },
 ] as const;
 
 function Subset<T extends string>({ label, options, chosen, onChange }: SubsetProps<T>) {

@@ -1,11 +1,12 @@
 import clsx from "clsx";
 import { Bot } from "lucide-react";
 import { preferredModel } from "@/features/models/models";
+import { t } from "@/i18n";
 import { Choice } from "@/ui/Choice";
 import { useAgents } from "./agents";
 import { chooseAgent, LEAD, useChosenAgent } from "./choice";
 
-const THE_LEAD = { value: LEAD, label: "Lead agent", note: "Does any kind of task, and can delegate" };
+const THE_LEAD = { value: LEAD, label: t("Lead agent"), note: t("Does any kind of task, and can delegate") };
 
 export function AgentPicker({ draftKey }: { draftKey: string }) {
   const { agents = [], builtin = [] } = useAgents().data ?? {};
@@ -15,7 +16,7 @@ export function AgentPicker({ draftKey }: { draftKey: string }) {
     label: name,
     note: description,
   }));
-  const label = `Agent: ${chosen === LEAD ? THE_LEAD.label : chosen}`;
+  const label = t("Agent: {{value}}", { value: chosen === LEAD ? THE_LEAD.label : chosen });
   // Every run names the model that the picker shows, so an agent's own has to be picked with it.
   const pick = (name: string) => {
     const model = agents.find((agent) => agent.name === name)?.model;

@@ -3,6 +3,7 @@ import { Copy, MessageCircle, Pencil, Plus, Trash2 } from "lucide-react";
 import { useState } from "react";
 import { NEW_THREAD } from "@/features/composer/drafts";
 import { displayName, useModels } from "@/features/models/models";
+import { t } from "@/i18n";
 import { Button, IconButton } from "@/ui/Button";
 import { count } from "@/ui/count";
 import { Confirm } from "@/ui/dialogs";
@@ -17,8 +18,10 @@ export function AgentSettings() {
   const [adding, setAdding] = useState(false);
   return (
     <Section
-      title="Agents"
-      lead="In Ultra mode the lead agent hands work to these, each with its own instructions and a fresh context. You can also talk to one directly."
+      title={t("Agents")}
+      lead={t(
+        "In Ultra mode the lead agent hands work to these, each with its own instructions and a fresh context. You can also talk to one directly.",
+      )}
     >
       <Failure error={error} retry={refetch} />
       {isPending && <Loading />}
@@ -29,10 +32,10 @@ export function AgentSettings() {
         <AgentForm initial={{ name: "" }} exists={false} onClose={() => setAdding(false)} />
       ) : (
         <Button icon={Plus} onClick={() => setAdding(true)}>
-          Add an agent
+          {t("Add an agent")}
         </Button>
       )}
-      {data && <h3 className="pt-4 font-serif text-xl">Built in</h3>}
+      {data && <h3 className="pt-4 font-serif text-xl">{t("Built in")}</h3>}
       {data?.builtin.map((agent) => (
         <AgentRow key={agent.name} agent={agent} />
       ))}
@@ -50,8 +53,8 @@ function AgentRow({ agent }: { agent: Agent }) {
     return <AgentForm initial={initial} exists={!builtin} onClose={() => setEditing(false)} />;
   }
   const facts = [
-    tool_groups ? tool_groups.map((group) => TOOL_GROUPS[group]).join(" · ") || "No tools" : "All tools",
-    skills && (skills.length > 0 ? count(skills.length, "skill") : "No skills"),
+    tool_groups ? tool_groups.map((group) => TOOL_GROUPS[group]).join(" · ") || t("No tools") : t("All tools"),
+    skills && (skills.length > 0 ? count(skills.length, "skill") : t("No skills")),
     model && displayName(models, model),
   ];
   return (
@@ -62,7 +65,7 @@ function AgentRow({ agent }: { agent: Agent }) {
         <div className="text-xs text-soft">{facts.filter(Boolean).join(" · ")}</div>
       </div>
       <IconButton
-        label="Talk to it"
+        label={t("Talk to it")}
         icon={MessageCircle}
         onClick={() => {
           chooseAgent(NEW_THREAD, name);
@@ -70,18 +73,21 @@ function AgentRow({ agent }: { agent: Agent }) {
         }}
       />
       <IconButton
-        label={builtin ? "Make your own from it" : "Change"}
+        label={builtin ? t("Make your own from it") : t("Change")}
         icon={builtin ? Copy : Pencil}
         onClick={() => setEditing(true)}
       />
       {!builtin && (
         <Confirm
-          title="Delete this agent?"
-          description={`“${name}” and its instructions will be gone. Threads that used it stay, and workflows that name it will fail.`}
-          verb="Delete"
+          title={t("Delete this agent?")}
+          description={t(
+            "“{{name}}” and its instructions will be gone. Threads that used it stay, and workflows that name it will fail.",
+            { name },
+          )}
+          verb={t("Delete")}
           onConfirm={() => deleteAgent(name)}
         >
-          <IconButton label="Delete" icon={Trash2} />
+          <IconButton label={t("Delete")} icon={Trash2} />
         </Confirm>
       )}
     </div>

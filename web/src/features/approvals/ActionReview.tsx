@@ -4,12 +4,18 @@ import { useState, type ReactNode } from "react";
 import type { Decision } from "@/api/types";
 import { CallInput } from "@/features/steps/CallInput";
 import { Asker } from "@/features/tasks/Asker";
+import { t } from "@/i18n";
 import { Button } from "@/ui/Button";
 import { GrowingText } from "@/ui/GrowingText";
 import { Failure } from "@/ui/Notice";
 import { editable, edited, type Action } from "./decisions";
 
-const OUTCOMES = { approve: "Approved", edit: "Approved with your edit", reject: "Rejected", respond: "Answered" };
+const OUTCOMES = {
+  approve: t("Approved"),
+  edit: t("Approved with your edit"),
+  reject: t("Rejected"),
+  respond: t("Answered"),
+};
 
 interface Props {
   action: Action;
@@ -45,39 +51,39 @@ export function ActionReview({ action, canEdit, decision, onDecide }: Props) {
       )}
       {form === "edit" && (
         <Answer label={label} initial={text} code onCancel={close} onSubmit={(typed) => decide(edited(action, typed))}>
-          Approve the edit
+          {t("Approve the edit")}
         </Answer>
       )}
       {form === "reject" && (
         <Answer
-          label="Tell the agent why, or what to do instead (optional)"
+          label={t("Tell the agent why, or what to do instead (optional)")}
           initial=""
           onCancel={close}
           onSubmit={(typed) => decide({ type: "reject", message: typed.trim() || undefined })}
         >
-          Reject
+          {t("Reject")}
         </Answer>
       )}
       {!form && decision && (
         <div className="flex items-center gap-2 text-sm font-medium">
           {OUTCOMES[decision.type]}
           <Button tone="quiet" onClick={() => onDecide(undefined)}>
-            Undo
+            {t("Undo")}
           </Button>
         </div>
       )}
       {!form && !decision && (
         <div className="flex flex-wrap gap-2">
           <Button tone="primary" icon={Check} onClick={() => decide({ type: "approve" })}>
-            Approve
+            {t("Approve")}
           </Button>
           {canEdit && (
             <Button icon={Pencil} onClick={() => setForm("edit")}>
-              Edit
+              {t("Edit")}
             </Button>
           )}
           <Button icon={X} onClick={() => setForm("reject")}>
-            Reject
+            {t("Reject")}
           </Button>
         </div>
       )}
@@ -128,7 +134,7 @@ function Answer({ label, initial, code, onSubmit, onCancel, children }: AnswerPr
           {children}
         </Button>
         <Button tone="quiet" onClick={onCancel}>
-          Cancel
+          {t("Cancel")}
         </Button>
       </div>
     </form>

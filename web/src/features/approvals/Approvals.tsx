@@ -2,6 +2,7 @@ import { useMutation } from "@tanstack/react-query";
 import { ShieldQuestion } from "lucide-react";
 import { useState } from "react";
 import type { Decision, Schemas } from "@/api/types";
+import { t } from "@/i18n";
 import { Failure } from "@/ui/Notice";
 import { ActionReview } from "./ActionReview";
 
@@ -24,10 +25,12 @@ export function Approvals({ request, onDecide }: Props) {
   }
 
   return (
-    <section aria-label="Approval" className="space-y-4 rounded-2xl border border-warn/50 bg-warn/5 p-4">
+    <section aria-label={t("Approval")} className="space-y-4 rounded-2xl border border-warn/50 bg-warn/5 p-4">
       <h2 className="flex items-center gap-2 font-medium">
         <ShieldQuestion size={18} className="text-warn" aria-hidden />
-        {actions.length === 1 ? "This step needs your approval" : `${actions.length} steps need your approval`}
+        {actions.length === 1
+          ? t("This step needs your approval")
+          : t("{{amount}} steps need your approval", { amount: actions.length })}
       </h2>
       <fieldset disabled={send.isPending || send.isSuccess} className="min-w-0 space-y-5">
         {actions.map((action, at) => (

@@ -2,13 +2,14 @@ import { useMutation } from "@tanstack/react-query";
 import { Gauge, Play, Repeat } from "lucide-react";
 import type { Decision, Schemas } from "@/api/types";
 import { Asker } from "@/features/tasks/Asker";
+import { t } from "@/i18n";
 import { Button } from "@/ui/Button";
 import { Failure } from "@/ui/Notice";
 import type { Action } from "./decisions";
 
 const QUESTIONS = new Map([
-  ["budget_spent", { icon: Gauge, title: "The budget is spent" }],
-  ["loop_detected", { icon: Repeat, title: "The agent is repeating itself" }],
+  ["budget_spent", { icon: Gauge, title: t("The budget is spent") }],
+  ["loop_detected", { icon: Repeat, title: t("The agent is repeating itself") }],
 ]);
 
 /** The request's question, if that is whether the run should go on, and not about a call. */
@@ -29,9 +30,9 @@ export function GoOn({ action, onDecide }: { action: Action; onDecide: (decision
       <p className="text-sm wrap-anywhere">{action.description}</p>
       <fieldset disabled={send.isPending || send.isSuccess} className="flex flex-wrap gap-2">
         <Button tone="primary" icon={Play} onClick={() => send.mutate("approve")}>
-          Go on
+          {t("Go on")}
         </Button>
-        <Button onClick={() => send.mutate("reject")}>End here</Button>
+        <Button onClick={() => send.mutate("reject")}>{t("End here")}</Button>
       </fieldset>
       <Failure error={send.error} />
     </section>

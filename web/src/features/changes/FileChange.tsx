@@ -3,6 +3,7 @@ import { use, useMemo } from "react";
 import type { Schemas } from "@/api/types";
 import { formatSize, shortPath } from "@/features/files/names";
 import { FileScope } from "@/features/files/scope";
+import { t } from "@/i18n";
 import { count } from "@/ui/count";
 import { Fold } from "@/ui/Fold";
 import { readDiff, type DiffLine } from "./diff";
@@ -44,14 +45,18 @@ export function FileChange({ file, turn, suggestOpen }: Props) {
           </div>
         )}
         <p className="px-3 py-2 text-xs text-soft">
-          {typeof file.diff !== "string" && `A binary or large file${removed ? "" : ` of ${formatSize(file.size)}`}. `}
-          {lines.length > MAX_LINES && `${count(lines.length - MAX_LINES, "more line")} not shown. `}
+          {typeof file.diff !== "string" &&
+            (removed
+              ? t("A binary or large file. ")
+              : t("A binary or large file of {{size}}. ", { size: formatSize(file.size) }))}
+          {lines.length > MAX_LINES &&
+            t("{{amount}} not shown. ", { amount: count(lines.length - MAX_LINES, "more line") })}
           <button
             type="button"
             className="link"
             onClick={() => open({ path: file.path, snapshot: removed ? turn.before : turn.after })}
           >
-            {removed ? "Open it as it was before" : "Open it as this turn left it"}
+            {removed ? t("Open it as it was before") : t("Open it as this turn left it")}
           </button>
         </p>
       </div>

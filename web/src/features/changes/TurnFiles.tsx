@@ -6,6 +6,7 @@ import type { Schemas } from "@/api/types";
 import { FileCard } from "@/features/files/FileCard";
 import { baseName, kindOf, OUTPUTS } from "@/features/files/names";
 import { FileScope, fileUrl } from "@/features/files/scope";
+import { t } from "@/i18n";
 import { count } from "@/ui/count";
 import { Fold } from "@/ui/Fold";
 import { Failure } from "@/ui/Notice";
@@ -63,7 +64,7 @@ export function TurnFiles({ change, presented, said }: Props) {
         </div>
       )}
       {paths.length > 0 && (
-        <ul aria-label="Results" className="flex flex-wrap gap-2">
+        <ul aria-label={t("Results")} className="flex flex-wrap gap-2">
           {paths.map((path) => (
             <FileCard key={path} file={{ path, snapshot }} size={files.find((file) => file.path === path)?.size} />
           ))}
@@ -77,7 +78,7 @@ export function TurnFiles({ change, presented, said }: Props) {
           summary={
             <>
               <FileDiff size={15} aria-hidden />
-              {count(total, "file")} changed
+              {t("{{amount}} changed", { amount: count(total, "file") })}
             </>
           }
         >
@@ -85,7 +86,9 @@ export function TurnFiles({ change, presented, said }: Props) {
             {files.map((file) => (
               <FileChange key={file.path} file={file} turn={change} suggestOpen={files.length === 1} />
             ))}
-            {total > files.length && <p className="py-1 text-sm text-soft">and {total - files.length} more</p>}
+            {total > files.length && (
+              <p className="py-1 text-sm text-soft">{t("and {{total}} more", { total: total - files.length })}</p>
+            )}
           </div>
         </Fold>
       )}

@@ -1,6 +1,7 @@
 import { X } from "lucide-react";
 import { FileIcon } from "@/features/files/FileIcon";
 import { formatSize } from "@/features/files/names";
+import { t } from "@/i18n";
 import { IconButton } from "@/ui/Button";
 
 interface Props {
@@ -12,7 +13,7 @@ interface Props {
 export function Attachments({ files, uploading, onRemove }: Props) {
   if (files.length === 0) return null;
   return (
-    <ul aria-label="Attachments" className="flex max-h-32 flex-wrap gap-2 overflow-y-auto px-3 pt-3">
+    <ul aria-label={t("Attachments")} className="flex max-h-32 flex-wrap gap-2 overflow-y-auto px-3 pt-3">
       {files.map((file, at) => (
         <li key={at} className="flex max-w-full items-center gap-2 rounded-lg border bg-page pl-2.5 text-sm">
           <FileIcon path={file.name} />
@@ -20,7 +21,7 @@ export function Attachments({ files, uploading, onRemove }: Props) {
           <span className="shrink-0 text-xs text-soft tabular-nums">
             {uploading?.file === file ? `${Math.round(uploading.done * 100)}%` : formatSize(file.size)}
           </span>
-          <IconButton label={`Remove ${file.name}`} icon={X} onClick={() => onRemove(file)} />
+          <IconButton label={t("Remove {{name}}", { name: file.name })} icon={X} onClick={() => onRemove(file)} />
         </li>
       ))}
     </ul>

@@ -1,6 +1,7 @@
 import { Gauge } from "lucide-react";
 import { useState } from "react";
 import type { Model } from "@/features/models/models";
+import { t } from "@/i18n";
 import { Field } from "@/ui/Field";
 import { Fold } from "@/ui/Fold";
 import { BUDGET_KINDS, budgetFault, hasBudget, type BudgetDraft } from "./mode";
@@ -18,12 +19,12 @@ export function BudgetFields({ model, draft, onChange }: Props) {
   const [typing, setTyping] = useState<keyof BudgetDraft>();
   const fault = budgetFault(typing ? { ...draft, [typing]: "" } : draft);
   const unpriced = draft.cost?.trim() && !model.pricing;
-  const cost = model.pricing ? `Cost in ${model.pricing.currency ?? "USD"}` : "Cost";
-  const labels = { tokens: "Tokens", cost, steps: "Steps", seconds: "Seconds" };
+  const cost = model.pricing ? t("Cost in {{currency}}", { currency: model.pricing.currency ?? "USD" }) : t("Cost");
+  const labels = { tokens: t("Tokens"), cost, steps: t("Steps"), seconds: t("Seconds") };
   const summary = (
     <>
       <Gauge size={16} className="mr-1" aria-hidden />
-      Budget for each request
+      {t("Budget for each request")}
     </>
   );
   return (
@@ -34,7 +35,7 @@ export function BudgetFields({ model, draft, onChange }: Props) {
             key={kind}
             label={labels[kind]}
             inputMode="decimal"
-            placeholder="Not set"
+            placeholder={t("Not set")}
             aria-invalid={fault?.kind === kind}
             value={draft[kind] ?? ""}
             onChange={({ target }) => {
@@ -47,11 +48,14 @@ export function BudgetFields({ model, draft, onChange }: Props) {
       </div>
       {fault || unpriced ? (
         <p role="alert" className="mt-2 text-xs wrap-anywhere text-bad">
-          {fault?.message ?? `${model.display_name} has no prices in its settings, so a budget of cost cannot be kept.`}
+          {fault?.message ??
+            t("{{display_name}} has no prices in its settings, so a budget of cost cannot be kept.", {
+              display_name: model.display_name,
+            })}
         </p>
       ) : (
         <p className="mt-2 text-xs text-soft">
-          When one of these is spent, the agent pauses and asks whether to go on.
+          {t("When one of these is spent, the agent pauses and asks whether to go on.")}
         </p>
       )}
     </Fold>

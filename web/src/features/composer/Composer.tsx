@@ -6,6 +6,7 @@ import { useMedia } from "@/browser/media";
 import { AgentPicker } from "@/features/agents/AgentPicker";
 import { ModelPicker } from "@/features/models/ModelPicker";
 import { useSlashMenu } from "@/features/skills/useSlashMenu";
+import { t } from "@/i18n";
 import { Button, IconButton } from "@/ui/Button";
 import { GrowingText } from "@/ui/GrowingText";
 import { Failure } from "@/ui/Notice";
@@ -79,7 +80,7 @@ export function Composer({ draftKey, placeholder, onSubmit, onStop, meter }: Pro
         />
         <GrowingText
           ref={area}
-          aria-label="Message"
+          aria-label={t("Message")}
           {...slash.aria}
           autoFocus={!touch}
           placeholder={placeholder}
@@ -116,7 +117,7 @@ export function Composer({ draftKey, placeholder, onSubmit, onStop, meter }: Pro
               area.current?.focus();
             }}
           />
-          <IconButton label="Attach files" icon={Paperclip} onClick={() => picker.current?.click()} />
+          <IconButton label={t("Attach files")} icon={Paperclip} onClick={() => picker.current?.click()} />
           <div className="flex min-w-0 flex-1">
             <ModelPicker />
             <ModePicker />
@@ -127,13 +128,13 @@ export function Composer({ draftKey, placeholder, onSubmit, onStop, meter }: Pro
             <>
               <Button
                 icon={CornerDownRight}
-                title="The agent reads it before its next step (Ctrl+Enter)"
+                title={t("The agent reads it before its next step (Ctrl+Enter)")}
                 onClick={() => submit(true)}
               >
-                Steer
+                {t("Steer")}
               </Button>
-              <Button icon={ListPlus} title="It is sent when this run ends (Enter)" onClick={() => submit(false)}>
-                Queue
+              <Button icon={ListPlus} title={t("It is sent when this run ends (Enter)")} onClick={() => submit(false)}>
+                {t("Queue")}
               </Button>
             </>
           )}
@@ -141,7 +142,7 @@ export function Composer({ draftKey, placeholder, onSubmit, onStop, meter }: Pro
             <Button
               tone="primary"
               className="w-9 px-0! not-disabled:*:fill-current"
-              aria-label="Stop"
+              aria-label={t("Stop")}
               icon={Square}
               busy={stop.isPending}
               // The second half of a double click on Send would land here.
@@ -151,7 +152,7 @@ export function Composer({ draftKey, placeholder, onSubmit, onStop, meter }: Pro
             <Button
               tone="primary"
               className="w-9 px-0!"
-              aria-label="Send"
+              aria-label={t("Send")}
               icon={ArrowUp}
               busy={send.isPending}
               disabled={!ready}

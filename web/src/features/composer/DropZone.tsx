@@ -1,5 +1,6 @@
 import { FileUp } from "lucide-react";
 import { useEffect, useState } from "react";
+import { t } from "@/i18n";
 import { attach } from "./drafts";
 
 /** Attaches files that are dropped anywhere on the page. */
@@ -32,7 +33,7 @@ export function DropZone({ draftKey }: { draftKey: string }) {
     <div className="pointer-events-none fixed inset-0 z-50 bg-page/90 p-4">
       <div className="flex h-full flex-col items-center justify-center gap-3 rounded-3xl border-2 border-dashed border-accent">
         <FileUp size={36} className="text-accent" aria-hidden />
-        <p className="font-serif text-3xl">Drop to attach</p>
+        <p className="font-serif text-3xl">{t("Drop to attach")}</p>
       </div>
     </div>
   );

@@ -2,23 +2,24 @@ import clsx from "clsx";
 import { Check, ChevronDown, Gauge, Lightbulb, ListChecks, Network, Zap } from "lucide-react";
 import { useStored } from "@/browser/stored";
 import { useChosenModel, type Model } from "@/features/models/models";
+import { t } from "@/i18n";
 import { Popover } from "@/ui/Popover";
 import { Segments } from "@/ui/Segments";
 import { BudgetFields } from "./BudgetFields";
 import { budgetFault, canThink, choices, hasBudget, modeFor, type Choices, type Mode } from "./mode";
 
 const MODES = {
-  flash: { icon: Zap, label: "Flash", note: "Answers at once" },
-  thinking: { icon: Lightbulb, label: "Thinking", note: "Thinks before it acts" },
-  pro: { icon: ListChecks, label: "Pro", note: "Thinks, and keeps a plan" },
-  ultra: { icon: Network, label: "Ultra", note: "Thinks, plans, and hands work to sub-agents" },
+  flash: { icon: Zap, label: t("Flash"), note: t("Answers at once") },
+  thinking: { icon: Lightbulb, label: t("Thinking"), note: t("Thinks before it acts") },
+  pro: { icon: ListChecks, label: t("Pro"), note: t("Thinks, and keeps a plan") },
+  ultra: { icon: Network, label: t("Ultra"), note: t("Thinks, plans, and hands work to sub-agents") },
 };
 
 const EFFORTS = [
-  { value: "auto", label: "Auto" },
-  { value: "low", label: "Low" },
-  { value: "medium", label: "Medium" },
-  { value: "high", label: "High" },
+  { value: "auto", label: t("Auto") },
+  { value: "low", label: t("Low") },
+  { value: "medium", label: t("Medium") },
+  { value: "high", label: t("High") },
 ] as const;
 
 const change = (changes: Partial<Choices>) => choices.set({ ...choices.get(), ...changes });
@@ -32,7 +33,7 @@ export function ModePicker() {
   const button = (
     <button
       type="button"
-      aria-label={`Mode: ${label}${hasBudget(budget) ? ", with a budget" : ""}`}
+      aria-label={hasBudget(budget) ? t("Mode: {{label}}, with a budget", { label }) : t("Mode: {{label}}", { label })}
       className="flex h-8 shrink-0 items-center gap-1 rounded-lg px-2 text-sm text-soft hover:bg-wash hover:text-ink @max-lg:group-data-crowded:hidden"
     >
       <Icon size={15} aria-hidden />
@@ -44,16 +45,16 @@ export function ModePicker() {
     </button>
   );
   return (
-    <Popover label="Mode and budget" button={button} align="start">
-      <div role="radiogroup" aria-label="Mode" className="p-1">
+    <Popover label={t("Mode and budget")} button={button} align="start">
+      <div role="radiogroup" aria-label={t("Mode")} className="p-1">
         {(Object.keys(MODES) as Mode[]).map((option) => (
           <Option key={option} mode={option} model={model} checked={option === mode} />
         ))}
       </div>
       {model.supports_reasoning_effort && mode !== "flash" && (
         <div className="flex items-center justify-between gap-2 py-2 pr-2 pl-3.5">
-          <span className="text-soft">Effort</span>
-          <Segments label="Effort" value={effort} options={EFFORTS} onChange={(effort) => change({ effort })} />
+          <span className="text-soft">{t("Effort")}</span>
+          <Segments label={t("Effort")} value={effort} options={EFFORTS} onChange={(effort) => change({ effort })} />
         </div>
       )}
       <BudgetFields model={model} draft={budget} onChange={(budget) => change({ budget })} />
@@ -63,12 +64,12 @@ export function ModePicker() {
 
 function Option({ mode, model, checked }: { mode: Mode; model: Model; checked: boolean }) {
   const { icon: Icon, label, note } = MODES[mode];
-  const unable = `${model.display_name} is not set up to think`;
+  const unable = t("{{display_name}} is not set up to think", { display_name: model.display_name });
   const caveats = {
     flash: note,
     thinking: unable,
-    pro: `Keeps a plan. ${unable}`,
-    ultra: `Plans, and hands work to sub-agents. ${unable}`,
+    pro: t("Keeps a plan. {{unable}}", { unable }),
+    ultra: t("Plans, and hands work to sub-agents. {{unable}}", { unable }),
   };
   const caveat = canThink(model) ? undefined : caveats[mode];
   const disabled = modeFor(mode, model) !== mode;

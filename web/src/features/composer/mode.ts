@@ -1,6 +1,7 @@
 // How the next request is to be worked, and what it may spend. This browser remembers the choices.
 import { Stored } from "@/browser/stored";
 import type { Model } from "@/features/models/models";
+import { t } from "@/i18n";
 
 export type Mode = "flash" | "thinking" | "pro" | "ultra";
 export type Effort = "auto" | "low" | "medium" | "high";
@@ -38,7 +39,9 @@ const isLimit = (text: string) => /^(\d{1,15}|\d{0,15}\.\d{1,15})$/.test(text) &
 
 export function budgetFault(draft: BudgetDraft): { kind: keyof BudgetDraft; message: string } | undefined {
   const kind = BUDGET_KINDS.find((kind) => draft[kind]?.trim() && !isLimit(draft[kind].trim()));
-  return kind && { kind, message: `The budget of ${kind} must be a number above 0, with no commas or units.` };
+  return (
+    kind && { kind, message: t("The budget of {{kind}} must be a number above 0, with no commas or units.", { kind }) }
+  );
 }
 
 /** The options of a run's `context`. Throws if the budget is mistyped, since to run without it could cost money. */

@@ -1,6 +1,7 @@
 import { api, refusal, unreachable, unwrap } from "@/api/client";
 import type { Schemas, UploadedFile } from "@/api/types";
 import { formatSize } from "@/features/files/names";
+import { t } from "@/i18n";
 
 export interface Progress {
   signal: AbortSignal;
@@ -30,14 +31,24 @@ export async function uploadAll(threadId: string, files: File[], progress: Progr
 
 async function check(file: File, limit: number) {
   if (file.size > limit) {
-    throw new Error(`“${file.name}” is ${formatSize(file.size)}, and a file may be ${formatSize(limit)} at most.`);
+    throw new Error(
+      t("“{{name}}” is {{size}}, and a file may be {{limit}} at most.", {
+        name: file.name,
+        size: formatSize(file.size),
+        limit: formatSize(limit),
+      }),
+    );
   }
   // The upload would fail too, but in a way that looks like a lost connection.
   await file
     .slice(0, 1)
     .arrayBuffer()
     .catch(() => {
-      throw new Error(`“${file.name}” cannot be read. If it has changed, attach it again; if it is a folder, zip it.`);
+      throw new Error(
+        t("“{{name}}” cannot be read. If it has changed, attach it again; if it is a folder, zip it.", {
+          name: file.name,
+        }),
+      );
     });
 }
 

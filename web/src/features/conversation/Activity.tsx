@@ -1,6 +1,8 @@
 import { useEffect, useState } from "react";
 import { displayName, useModels } from "@/features/models/models";
 import { figure } from "@/features/usage/figures";
+import { t } from "@/i18n";
+import { rich } from "@/i18n/rich";
 import { Notice } from "@/ui/Notice";
 import { Sentence } from "@/ui/Sentence";
 import type { Conversation, Custom } from "./reducer";
@@ -14,9 +16,12 @@ export function Activity({ conversation: { retry, compacting } }: { conversation
         {retry ? (
           <Retry key={retry.attempt} retry={retry} />
         ) : compacting?.type === "context_compacted" ? (
-          `Compacted the context from ${figure(compacting.tokens_before)} to ${figure(compacting.tokens_after)} tokens.`
+          t("Compacted the context from {{tokens_before}} to {{tokens_after}} tokens.", {
+            tokens_before: figure(compacting.tokens_before),
+            tokens_after: figure(compacting.tokens_after),
+          })
         ) : (
-          compacting && "Summarising older steps, to make room…"
+          compacting && t("Summarising older steps, to make room…")
         )}
       </span>
     </div>
@@ -32,12 +37,17 @@ function Retry({ retry: { attempt, max_attempts, wait_ms, reason } }: { retry: C
   }, [wait_ms]);
   return (
     <>
-      Trying the model again
-      {seconds > 0 && (
-        // A screen reader is not to read out every second.
-        <span aria-live="off" className="tabular-nums">{` in ${seconds} s`}</span>
-      )}{" "}
-      (attempt {attempt + 1} of {max_attempts}). <Sentence text={reason} />
+      {rich("Trying the model again{{seconds}} (attempt {{attempt}} of {{max_attempts}}).", {
+        seconds: seconds > 0 && (
+          // A screen reader is not to read out every second.
+          <span aria-live="off" className="tabular-nums">
+            {t(" in {{seconds}} s", { seconds })}
+          </span>
+        ),
+        attempt: attempt + 1,
+        max_attempts,
+      })}{" "}
+      <Sentence text={reason} />
     </>
   );
 }
@@ -46,7 +56,10 @@ export function FallbackNotice({ fallback: { from, to, reason } }: { fallback: C
   const models = useModels().data ?? [];
   return (
     <Notice>
-      {displayName(models, to)} took over from {displayName(models, from)}.{" "}
+      {t("{{to}} took over from {{from}}.", {
+        to: displayName(models, to),
+        from: displayName(models, from),
+      })}{" "}
       <span className="text-soft">
         <Sentence text={reason} />
       </span>

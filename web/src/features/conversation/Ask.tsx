@@ -5,6 +5,7 @@ import type { HumanMessage } from "@/api/types";
 import { isSendKey } from "@/browser/keys";
 import { useMedia } from "@/browser/media";
 import { FileCard } from "@/features/files/FileCard";
+import { t } from "@/i18n";
 import { Button, IconButton } from "@/ui/Button";
 import { CopyButton } from "@/ui/CopyButton";
 import { GrowingText } from "@/ui/GrowingText";
@@ -28,7 +29,7 @@ export function Ask({ message, onEdit, switcher }: Props) {
   return (
     <div className="group flex flex-col items-end gap-1.5">
       {files.length > 0 && (
-        <ul aria-label="Attached" className="flex max-w-full flex-wrap items-start justify-end gap-2">
+        <ul aria-label={t("Attached")} className="flex max-w-full flex-wrap items-start justify-end gap-2">
           {files.map(({ path, size, conversion_error }) => (
             <FileCard key={path} file={{ path }} size={size} unread={conversion_error} />
           ))}
@@ -49,8 +50,13 @@ export function Ask({ message, onEdit, switcher }: Props) {
           )}
           <div className="-mt-1 flex">
             <div className="flex transition pointer-fine:not-group-focus-within:not-group-hover:opacity-0">
-              <CopyButton text={text} label="Copy the message" />
-              <IconButton label="Edit the message" icon={Pencil} disabled={!onEdit} onClick={() => setEditing(true)} />
+              <CopyButton text={text} label={t("Copy the message")} />
+              <IconButton
+                label={t("Edit the message")}
+                icon={Pencil}
+                disabled={!onEdit}
+                onClick={() => setEditing(true)}
+              />
             </div>
             {switcher}
           </div>
@@ -74,7 +80,7 @@ function Editor({ initial, onSubmit, onClose }: EditorProps) {
   return (
     <div className="mb-4 w-full space-y-2">
       <GrowingText
-        aria-label="Edited message"
+        aria-label={t("Edited message")}
         autoFocus
         className="field"
         value={text}
@@ -90,13 +96,13 @@ function Editor({ initial, onSubmit, onClose }: EditorProps) {
       <Failure error={send.error} />
       <div className="flex flex-wrap items-center justify-end gap-2">
         <p className="flex-1 basis-56 text-xs text-soft">
-          This starts a new version from here, with the files as they were. The old one stays.
+          {t("This starts a new version from here, with the files as they were. The old one stays.")}
         </p>
         <Button tone="quiet" onClick={onClose}>
-          Cancel
+          {t("Cancel")}
         </Button>
         <Button tone="primary" disabled={!ready} busy={send.isPending} onClick={() => send.mutate()}>
-          Send the edit
+          {t("Send the edit")}
         </Button>
       </div>
     </div>

@@ -1,4 +1,5 @@
 import { ChevronLeft, ChevronRight } from "lucide-react";
+import { t } from "@/i18n";
 import { IconButton } from "@/ui/Button";
 import type { Fork } from "./session";
 
@@ -15,10 +16,10 @@ export function BranchSwitcher({ place, disabled, onShow }: Props) {
     return { disabled: disabled || !target, onClick: () => onShow(target!) };
   };
   return (
-    <div role="group" aria-label="Versions" className="flex items-center text-xs text-soft tabular-nums">
-      <IconButton label="Previous version" icon={ChevronLeft} {...step(-1)} />
+    <div role="group" aria-label={t("Versions")} className="flex items-center text-xs text-soft tabular-nums">
+      <IconButton label={t("Previous version")} icon={ChevronLeft} {...step(-1)} />
       {place.branch + 1} / {place.branches.length}
-      <IconButton label="Next version" icon={ChevronRight} {...step(1)} />
+      <IconButton label={t("Next version")} icon={ChevronRight} {...step(1)} />
     </div>
   );
 }

@@ -2,12 +2,13 @@ import { useMutation, useQuery } from "@tanstack/react-query";
 import { CornerDownRight, MessageCirclePlus } from "lucide-react";
 import { useState } from "react";
 import { useRoles } from "@/features/models/models";
+import { t } from "@/i18n";
 import { ICON_BUTTON, Spinner } from "@/ui/Button";
 import { Failure } from "@/ui/Notice";
 import { fetchSuggestions, humanMessage } from "./requests";
 import type { Session } from "./session";
 
-const LABEL = "Suggest follow-ups";
+const LABEL = t("Suggest follow-ups");
 
 interface Props {
   session: Session;
@@ -42,7 +43,7 @@ export function FollowUps({ session, replyId, fresh }: Props) {
       </button>
       <div aria-live="polite" className="basis-full space-y-2 not-empty:pt-1.5">
         {!!data?.length && (
-          <ul aria-label="Follow-ups">
+          <ul aria-label={t("Follow-ups")}>
             {data.map((text) => (
               <li key={text}>
                 <button
@@ -59,7 +60,7 @@ export function FollowUps({ session, replyId, fresh }: Props) {
           </ul>
         )}
         {asked && !isFetching && !error && data?.length === 0 && (
-          <p className="pl-2 text-sm text-soft">The model had nothing to suggest.</p>
+          <p className="pl-2 text-sm text-soft">{t("The model had nothing to suggest.")}</p>
         )}
         <Failure error={send.error ?? (asked && !isFetching ? error : null)} />
       </div>

@@ -5,6 +5,7 @@ import type { Decision } from "@/api/types";
 import { Approvals } from "@/features/approvals/Approvals";
 import { aboutTheRun, GoOn } from "@/features/approvals/GoOn";
 import { useIsAdmin } from "@/features/auth/account";
+import { t } from "@/i18n";
 import { Button } from "@/ui/Button";
 import { Failure, Notice } from "@/ui/Notice";
 import { Sentence } from "@/ui/Sentence";
@@ -30,7 +31,7 @@ export function HaltCard({ halt, session }: { halt: Halt; session: Session }) {
   const failed = halt.kind === "failed";
   const action = (
     <Button icon={failed ? RotateCw : Play} busy={resume.isPending} onClick={() => resume.mutate()}>
-      {failed ? "Try again" : "Continue"}
+      {failed ? t("Try again") : t("Continue")}
     </Button>
   );
   return (
@@ -40,12 +41,14 @@ export function HaltCard({ halt, session }: { halt: Halt; session: Session }) {
           <Sentence text={halt.run.error?.message ?? ""} />{" "}
           {admin && halt.run.error?.error === "ModelError" && (
             <Link to="/settings" className="link">
-              Model settings
+              {t("Model settings")}
             </Link>
           )}
         </Notice>
       ) : (
-        <Notice action={action}>{halt.stopped ? "Stopped." : "Paused."} The work so far is kept.</Notice>
+        <Notice action={action}>
+          {halt.stopped ? t("Stopped. The work so far is kept.") : t("Paused. The work so far is kept.")}
+        </Notice>
       )}
       <Failure error={resume.error} />
     </div>

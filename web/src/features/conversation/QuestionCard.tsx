@@ -1,6 +1,7 @@
 import { useMutation } from "@tanstack/react-query";
 import clsx from "clsx";
 import { Check, MessageCircleQuestion } from "lucide-react";
+import { t } from "@/i18n";
 import { Failure } from "@/ui/Notice";
 import type { Question } from "./questions";
 
@@ -19,7 +20,7 @@ export function QuestionCard({
   const send = useMutation({ mutationFn: async (text: string) => onAnswer?.(text) });
   return (
     <section
-      aria-label="Question"
+      aria-label={t("Question")}
       className={clsx("my-2 space-y-3 rounded-2xl border p-4", onAnswer && "border-accent/50 bg-card")}
     >
       <div className="flex gap-2.5">
@@ -48,7 +49,7 @@ export function QuestionCard({
               )}
             >
               {option === answer && (
-                <Check size={15} role="img" aria-label="Chosen:" className="shrink-0 text-accent" />
+                <Check size={15} role="img" aria-label={t("Chosen:")} className="shrink-0 text-accent" />
               )}
               {option}
             </button>

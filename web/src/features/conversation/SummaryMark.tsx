@@ -1,4 +1,5 @@
 import { FoldVertical } from "lucide-react";
+import { t } from "@/i18n";
 import { Fold } from "@/ui/Fold";
 
 /** Where the part of the transcript ends that the model knows only from a summary. */
@@ -6,7 +7,7 @@ export function SummaryMark({ text }: { text: string }) {
   const summary = (
     <>
       <FoldVertical size={15} className="shrink-0" aria-hidden />
-      Summarised up to here
+      {t("Summarised up to here")}
     </>
   );
   return (
@@ -16,11 +17,11 @@ export function SummaryMark({ text }: { text: string }) {
     >
       <div className="divide-y overflow-hidden rounded-xl border bg-card text-sm">
         <p className="bg-side px-4 py-2 text-xs text-soft">
-          The model reads this in place of the steps above, which it can still search.
+          {t("The model reads this in place of the steps above, which it can still search.")}
         </p>
         <div
           role="group"
-          aria-label="Summary"
+          aria-label={t("Summary")}
           tabIndex={0}
           className="max-h-80 overflow-y-auto px-4 py-3 leading-relaxed wrap-anywhere whitespace-pre-wrap -outline-offset-2"
         >

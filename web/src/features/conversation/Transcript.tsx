@@ -1,5 +1,6 @@
 import { Fragment, useMemo, useState } from "react";
 import { flushSync } from "react-dom";
+import { t } from "@/i18n";
 import { Button } from "@/ui/Button";
 import { count } from "@/ui/count";
 import { Notice } from "@/ui/Notice";
@@ -40,13 +41,13 @@ export function Transcript({ session, view }: { session: Session; view: View }) 
   }
 
   if (turns.length === 0 && !run && !halt) {
-    return <p className="m-auto text-soft">Nothing has been said in this thread yet.</p>;
+    return <p className="m-auto text-soft">{t("Nothing has been said in this thread yet.")}</p>;
   }
   return (
     <>
       {start > 0 && (
         <Button className="self-center" onClick={(event) => showEarlier(event.currentTarget.nextElementSibling!)}>
-          Show {count(Math.min(start, PAGE), "earlier turn")}
+          {t("Show {{amount}}", { amount: count(Math.min(start, PAGE), "earlier turn") })}
         </Button>
       )}
       {turns.slice(start).map((turn, at) => (
@@ -71,12 +72,16 @@ export function Transcript({ session, view }: { session: Session; view: View }) 
       {!run && <BranchSwitcher place={view.lastFork} disabled={false} onShow={session.showBranch} />}
       {halt && <HaltCard halt={halt} session={session} />}
       {view.branch && (
-        <Notice action={<Button onClick={session.showNewest}>Show the newest</Button>}>
-          This is an earlier version. A message sent now carries on from it, with its files.
+        <Notice action={<Button onClick={session.showNewest}>{t("Show the newest")}</Button>}>
+          {t("This is an earlier version. A message sent now carries on from it, with its files.")}
         </Notice>
       )}
       <p role="status" className="sr-only">
-        {run ? "The agent is working." : halt || asking ? "The agent is waiting for you." : "The agent has finished."}
+        {run
+          ? t("The agent is working.")
+          : halt || asking
+            ? t("The agent is waiting for you.")
+            : t("The agent has finished.")}
       </p>
     </>
   );
@@ -96,7 +101,7 @@ function FailureBefore({ failure, values }: { failure?: PastFailure; values: Con
       <Sentence text={failure.cause} />
       {unseen(values, failure.input).map(({ id, content }) => (
         <p key={id} className="mt-1 whitespace-pre-wrap text-soft">
-          Not delivered: {textOf(content)}
+          {t("Not delivered: {{content}}", { content: textOf(content) })}
         </p>
       ))}
     </Notice>

@@ -7,6 +7,7 @@ import { resolvePath, WORKSPACE } from "@/features/files/names";
 import { FileScope } from "@/features/files/scope";
 import { Sources } from "@/features/sources/Sources";
 import { stringsOf } from "@/features/steps/tools";
+import { t } from "@/i18n";
 import { IconButton } from "@/ui/Button";
 import { CopyButton } from "@/ui/CopyButton";
 import { Failure } from "@/ui/Notice";
@@ -103,15 +104,15 @@ export const TurnView = memo(function TurnView(props: Props) {
             {switcher(first.id)}
             {!halted && (
               <>
-                {said && <CopyButton text={said} label="Copy the reply" />}
+                {said && <CopyButton text={said} label={t("Copy the reply")} />}
                 <IconButton
-                  label="Regenerate"
+                  label={t("Regenerate")}
                   icon={RotateCw}
                   disabled={disabled}
                   onClick={() => action.mutate(() => session.regenerate(first.id))}
                 />
                 <IconButton
-                  label="Branch into a new thread"
+                  label={t("Branch into a new thread")}
                   icon={GitBranch}
                   disabled={disabled}
                   onClick={() => action.mutate(branchOff)}

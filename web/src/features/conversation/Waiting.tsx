@@ -3,6 +3,7 @@ import { X } from "lucide-react";
 import type { ReactNode } from "react";
 import type { HumanMessage, Run } from "@/api/types";
 import { restoreText } from "@/features/composer/drafts";
+import { t } from "@/i18n";
 import { Button, IconButton } from "@/ui/Button";
 import { Failure } from "@/ui/Notice";
 import { textOf } from "./reducer";
@@ -27,22 +28,27 @@ export function Waiting({ session, view }: { session: Session; view: View }) {
   return (
     <>
       <Failure error={withdraw.error ?? resend.error} />
-      <ul aria-label="Waiting messages" className="max-h-40 divide-y overflow-y-auto rounded-xl border bg-side">
+      <ul aria-label={t("Waiting messages")} className="max-h-40 divide-y overflow-y-auto rounded-xl border bg-side">
         {steering.map((message) => (
-          <Row key={message.id} label={view.run ? "Steering" : "Not read"} messages={[message]}>
+          <Row key={message.id} label={view.run ? t("Steering") : t("Not read")} messages={[message]}>
             {!view.run && (
               <>
                 <Button tone="quiet" busy={resend.isPending} onClick={() => resend.mutate(message)}>
-                  Send now
+                  {t("Send now")}
                 </Button>
-                <IconButton label="Discard" icon={X} onClick={() => session.forgetSteering(message)} />
+                <IconButton label={t("Discard")} icon={X} onClick={() => session.forgetSteering(message)} />
               </>
             )}
           </Row>
         ))}
         {view.queue.map((run) => (
-          <Row key={run.run_id} label="Queued" messages={inputOf(run)}>
-            <IconButton label="Take back" icon={X} disabled={withdraw.isPending} onClick={() => withdraw.mutate(run)} />
+          <Row key={run.run_id} label={t("Queued")} messages={inputOf(run)}>
+            <IconButton
+              label={t("Take back")}
+              icon={X}
+              disabled={withdraw.isPending}
+              onClick={() => withdraw.mutate(run)}
+            />
           </Row>
         ))}
       </ul>
@@ -55,7 +61,9 @@ function Row({ label, messages, children }: { label: string; messages: HumanMess
   return (
     <li className="flex h-10 items-center gap-2.5 pr-1 pl-3 text-sm">
       <span className="shrink-0 text-xs font-medium text-accent">{label}</span>
-      <span className="flex-1 truncate">{textOfAll(messages) || names.join(", ") || "A run from another client"}</span>
+      <span className="flex-1 truncate">
+        {textOfAll(messages) || names.join(", ") || t("A run from another client")}
+      </span>
       {children}
     </li>
   );

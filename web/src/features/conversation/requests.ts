@@ -4,6 +4,7 @@ import { newId } from "@/browser/ids";
 import { chosenAgent } from "@/features/agents/choice";
 import { choices, contextOf } from "@/features/composer/mode";
 import { chosenModel } from "@/features/models/models";
+import { t } from "@/i18n";
 
 export type RunRequest = Pick<Schemas["CreateRun"], "input" | "command" | "checkpoint_id"> & { assistant_id?: string };
 
@@ -104,7 +105,9 @@ export async function fetchSuggestions(threadId: string) {
 
 /** The new thread gets a title of its own, or nothing on the page would tell it from the original. */
 export function branchThread(threadId: string, message_id: string, original?: string | null) {
-  const title = original && [...`Branch: ${original.replace(/^Branch: /, "")}`].slice(0, MAX_TITLE).join("");
+  const prefix = t("Branch: ");
+  const title =
+    original && [...(original.startsWith(prefix) ? original : prefix + original)].slice(0, MAX_TITLE).join("");
   return unwrap(
     api.POST("/api/threads/{thread_id}/branches", { params: ofThread(threadId), body: { message_id, title } }),
   );

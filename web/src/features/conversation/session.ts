@@ -1,5 +1,6 @@
 import { hasStatus, isTransient } from "@/api/client";
 import type { Decision, HumanMessage, Run, Schemas } from "@/api/types";
+import { t } from "@/i18n";
 import { fromValues, reduce, type Conversation } from "./reducer";
 import * as requests from "./requests";
 import { recallSteering, rememberSteering } from "./steering";
@@ -153,7 +154,7 @@ export class Session {
 
   private before(messageId: string): string {
     const place = this.view.places.get(messageId);
-    if (!place) throw new Error("This message is no longer in the thread. Reload the page.");
+    if (!place) throw new Error(t("This message is no longer in the thread. Reload the page."));
     return place.parent_checkpoint_id;
   }
 

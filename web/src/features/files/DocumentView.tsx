@@ -2,6 +2,7 @@ import { useQuery } from "@tanstack/react-query";
 import { use, useState } from "react";
 import { api, isTransient, unwrap } from "@/api/client";
 import { Markdown } from "@/features/markdown/Markdown";
+import { t } from "@/i18n";
 import { Failure, Loading, Notice } from "@/ui/Notice";
 import { Segments } from "@/ui/Segments";
 import { baseName, folderOf } from "./names";
@@ -10,8 +11,8 @@ import { FileScope, fileUrl, type FileRef } from "./scope";
 import { SheetsView } from "./SheetsView";
 
 const VIEWS = [
-  { value: "preview", label: "Preview" },
-  { value: "text", label: "Text" },
+  { value: "preview", label: t("Preview") },
+  { value: "text", label: t("Text") },
 ] as const;
 
 interface Props {
@@ -35,7 +36,7 @@ export function DocumentView({ file, kind, start }: Props) {
     <>
       {drawable && (
         <div className="border-b px-3 py-1.5">
-          <Segments label="View" value={view} options={VIEWS} onChange={setView} />
+          <Segments label={t("View")} value={view} options={VIEWS} onChange={setView} />
         </div>
       )}
       {drawn && kind === "pdf" ? (
@@ -70,8 +71,8 @@ function Converted({ file, drawAs }: { file: FileRef; drawAs?: "word" | "slides"
   if (drawAs) return <OfficeFrame title={baseName(file.path)} url={fileUrl(threadId, file)} kind={drawAs} />;
   return (
     <div tabIndex={0} className="relative space-y-4 overflow-y-auto p-5 -outline-offset-2 sm:p-8">
-      {data.text === "" && <Notice>This file holds no text.</Notice>}
-      {data.truncated && <Notice>This is the start of the text. Download the file for the rest.</Notice>}
+      {data.text === "" && <Notice>{t("This file holds no text.")}</Notice>}
+      {data.truncated && <Notice>{t("This is the start of the text. Download the file for the rest.")}</Notice>}
       <Markdown text={data.text} folder={folderOf(file.path)} />
     </div>
   );

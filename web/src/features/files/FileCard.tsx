@@ -1,6 +1,7 @@
 import { TriangleAlert } from "lucide-react";
 import { use } from "react";
 import { InstallSkill } from "@/features/skills/InstallSkill";
+import { t } from "@/i18n";
 import { Sentence } from "@/ui/Sentence";
 import { DownloadLink } from "./DownloadLink";
 import { FileIcon } from "./FileIcon";
@@ -21,7 +22,7 @@ export function FileCard({ file, size, unread }: Props) {
     <li className="flex max-w-full flex-wrap items-center rounded-xl border bg-card pr-1 text-sm transition hover:border-accent/60">
       <button
         type="button"
-        aria-label={`Open ${name}`}
+        aria-label={t("Open {{name}}", { name })}
         onClick={() => open(file)}
         className="flex h-10 min-w-0 flex-1 items-center gap-2 rounded-xl pr-1 pl-3"
       >
@@ -35,7 +36,7 @@ export function FileCard({ file, size, unread }: Props) {
         <p className="flex w-0 min-w-full gap-2 px-3 pb-2 text-xs text-soft">
           <TriangleAlert size={14} className="mx-px shrink-0 text-bad" aria-hidden />
           <span className="min-w-0 wrap-anywhere">
-            <Sentence text={`No text could be taken from this file. ${unread}`} />
+            <Sentence text={t("No text could be taken from this file. {{unread}}", { unread })} />
           </span>
         </p>
       )}

@@ -3,6 +3,8 @@ import { ChevronRight, FileQuestion, Folder, FolderDown } from "lucide-react";
 import { Fragment, use } from "react";
 import { api, unwrap } from "@/api/client";
 import type { Schemas } from "@/api/types";
+import { t } from "@/i18n";
+import { locale } from "@/i18n/language";
 import { ICON_BUTTON } from "@/ui/Button";
 import { Failure, Loading } from "@/ui/Notice";
 import { FileIcon } from "./FileIcon";
@@ -30,8 +32,8 @@ export function FolderBrowser({ folder, onEnter }: { folder: string; onEnter: (f
 
   return (
     <div className="space-y-2">
-      <nav aria-label="Folder" className="flex flex-wrap items-center gap-1 text-xs text-soft">
-        {["All folders", ...names].map((name, depth) => (
+      <nav aria-label={t("Folder")} className="flex flex-wrap items-center gap-1 text-xs text-soft">
+        {[t("All folders"), ...names].map((name, depth) => (
           <Fragment key={depth}>
             {depth > 0 && <ChevronRight size={12} aria-hidden />}
             <button
@@ -49,8 +51,8 @@ export function FolderBrowser({ folder, onEnter }: { folder: string; onEnter: (f
       </nav>
       <Failure error={error} retry={refetch} />
       {!data && !error && <Loading />}
-      {data?.entries.length === 0 && <p className="text-sm text-soft">This folder is empty.</p>}
-      <ul aria-label="Folder's contents" className="-mx-2">
+      {data?.entries.length === 0 && <p className="text-sm text-soft">{t("This folder is empty.")}</p>}
+      <ul aria-label={t("Folder's contents")} className="-mx-2">
         {data?.entries.map(({ name, kind, size }) => {
           const path = `${folder}/${name}`;
           return (
@@ -59,7 +61,7 @@ export function FolderBrowser({ folder, onEnter }: { folder: string; onEnter: (f
                 <div className={`${ROW} text-soft`}>
                   <FileQuestion size={16} className="shrink-0" aria-hidden />
                   <span className="flex-1 truncate">{name}</span>
-                  <span className="text-xs">Link or special file</span>
+                  <span className="text-xs">{t("Link or special file")}</span>
                 </div>
               ) : (
                 <button
@@ -84,7 +86,9 @@ export function FolderBrowser({ folder, onEnter }: { folder: string; onEnter: (f
       </ul>
       {data?.truncated && (
         <p className="text-sm text-soft">
-          Only the first {data.entries.length.toLocaleString()} entries are shown. The terminal can list the rest.
+          {t("Only the first {{amount}} entries are shown. The terminal can list the rest.", {
+            amount: data.entries.length.toLocaleString(locale),
+          })}
         </p>
       )}
     </div>
@@ -97,8 +101,8 @@ function ZipLink({ folder }: { folder: string }) {
     <a
       href={`/api/threads/${thread}/folders/zip?${new URLSearchParams({ path: folder }).toString()}`}
       download={`${baseName(folder)}.zip`}
-      aria-label={`Download ${baseName(folder)} as a zip`}
-      title="Download as a zip"
+      aria-label={t("Download {{folder}} as a zip", { folder: baseName(folder) })}
+      title={t("Download as a zip")}
       className={ICON_BUTTON}
     >
       <FolderDown size={16} aria-hidden />

@@ -1,5 +1,6 @@
 import { useEffect, useState } from "react";
 import { fetchRaw } from "@/api/client";
+import { t } from "@/i18n";
 import { Failure, Loading } from "@/ui/Notice";
 
 /** A viewer puts the file's content into this page, where no script can run and nothing can be fetched. */
@@ -29,7 +30,7 @@ export function OfficeFrame({ title, url, kind }: Props) {
       () => setOutcome("drawn"),
       (cause: unknown) => {
         if (!stop.signal.aborted)
-          setOutcome(new Error("This file cannot be drawn. Try “Text”, or download it.", { cause }));
+          setOutcome(new Error(t("This file cannot be drawn. Try “Text”, or download it."), { cause }));
       },
     );
     return () => stop.abort();

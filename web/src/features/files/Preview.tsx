@@ -2,6 +2,7 @@ import { ChevronDown } from "lucide-react";
 import { use, useMemo, useState, type ReactNode } from "react";
 import { Code } from "@/features/markdown/CodeBlock";
 import { Markdown } from "@/features/markdown/Markdown";
+import { t } from "@/i18n";
 import { Button } from "@/ui/Button";
 import { Choice } from "@/ui/Choice";
 import { CopyButton } from "@/ui/CopyButton";
@@ -16,8 +17,8 @@ import { FileScope, fileUrl, type FileRef } from "./scope";
 import { TableView } from "./TableView";
 
 const VIEWS = [
-  { value: "preview", label: "Preview" },
-  { value: "source", label: "Source" },
+  { value: "preview", label: t("Preview") },
+  { value: "source", label: t("Source") },
 ] as const;
 
 export default function Preview({ file }: { file: FileRef }) {
@@ -50,7 +51,7 @@ function Fetched({ file, url }: { file: FileRef; url: string }) {
   const { data, error, refetch } = useFileStart(url);
   const detected = useMemo(() => data && detectEncoding(data.bytes, data.cut), [data]);
   if (!data) return <div className="p-4">{error ? <Failure error={error} retry={refetch} /> : <Loading />}</div>;
-  if (data.bytes.length === 0) return <Placeholder>This file is empty.</Placeholder>;
+  if (data.bytes.length === 0) return <Placeholder>{t("This file is empty.")}</Placeholder>;
   const kind = kindOf(file.path);
   if (kind === "pdf" || kind === "word" || kind === "slides" || kind === "sheets") {
     return <DocumentView file={file} kind={kind} start={data.bytes} />;
@@ -58,7 +59,7 @@ function Fetched({ file, url }: { file: FileRef; url: string }) {
   if (!detected) {
     return (
       <Placeholder>
-        This file has no preview. Download it to open it.
+        {t("This file has no preview. Download it to open it.")}
         <DownloadLink file={file} />
       </Placeholder>
     );
@@ -91,25 +92,29 @@ function TextFile({ file, bytes, cut, detected }: TextFileProps) {
       <div className="flex items-center gap-1 border-b px-3 py-1.5">
         <div className="shrink-0 grow">
           {kind !== "text" && kind !== "image" && (
-            <Segments label="View" value={view} options={VIEWS} onChange={setView} />
+            <Segments label={t("View")} value={view} options={VIEWS} onChange={setView} />
           )}
         </div>
         {detected !== "utf-8" && (
           <Choice value={encoding} options={ENCODINGS} onChange={setChosen}>
-            <Button tone="quiet" title="If the letters look wrong, choose another encoding">
+            <Button tone="quiet" title={t("If the letters look wrong, choose another encoding")}>
               <span>
-                <span className="max-sm:sr-only">Read as </span>
+                <span className="max-sm:sr-only">{t("Read as")} </span>
                 {ENCODINGS.find(({ value }) => value === encoding)!.label}
               </span>
               <ChevronDown size={14} aria-hidden />
             </Button>
           </Choice>
         )}
-        {!cut && <CopyButton text={text} label="Copy the contents" />}
+        {!cut && <CopyButton text={text} label={t("Copy the contents")} />}
       </div>
       {cut && (shown === "text" || shown === "markdown") && (
         <div className="p-3">
-          <Notice>This is the first {formatSize(PREVIEW_BYTES)}. Download the file for the rest.</Notice>
+          <Notice>
+            {t("This is the first {{preview_bytes}}. Download the file for the rest.", {
+              preview_bytes: formatSize(PREVIEW_BYTES),
+            })}
+          </Notice>
         </div>
       )}
       {shown === "text" && <Code code={text} language={extensionOf(file.path)} className="min-h-0 flex-1" />}
@@ -130,7 +135,7 @@ function TextFile({ file, bytes, cut, detected }: TextFileProps) {
       )}
       {shown === "html" && (
         <p className="border-t px-3 py-2 text-xs text-soft">
-          The page runs in isolation: it can load nothing from the network or from other files.
+          {t("The page runs in isolation: it can load nothing from the network or from other files.")}
         </p>
       )}
     </>

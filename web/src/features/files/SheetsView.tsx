@@ -1,7 +1,9 @@
 import clsx from "clsx";
 import { useState } from "react";
+import { extentOf } from "./extent";
 import type { Schemas } from "@/api/types";
-import { count } from "@/ui/count";
+import { t } from "@/i18n";
+
 import { Segments } from "@/ui/Segments";
 import { NUMBER } from "./table";
 
@@ -27,7 +29,7 @@ export function SheetsView({ sheets }: { sheets: Sheet[] }) {
   return (
     <>
       <div className="max-h-32 shrink-0 overflow-y-auto border-b px-3 py-1.5">
-        <Segments label="Sheet" value={chosen} options={tabs} onChange={setChosen} />
+        <Segments label={t("Sheet")} value={chosen} options={tabs} onChange={setChosen} />
       </div>
       {sheet && <Grid key={chosen} sheet={sheet} />}
     </>
@@ -35,7 +37,7 @@ export function SheetsView({ sheets }: { sheets: Sheet[] }) {
 }
 
 function Grid({ sheet: { rows, truncated } }: { sheet: Sheet }) {
-  if (rows.length === 0) return <p className="m-auto p-6 text-sm text-soft">This sheet is empty.</p>;
+  if (rows.length === 0) return <p className="m-auto p-6 text-sm text-soft">{t("This sheet is empty.")}</p>;
   const columns = Array.from({ length: Math.max(...rows.map(({ cells }) => cells.length)) }, (_, at) => at);
   return (
     <>
@@ -73,11 +75,7 @@ function Grid({ sheet: { rows, truncated } }: { sheet: Sheet }) {
           </tbody>
         </table>
       </div>
-      <p className="border-t px-3 py-2 text-xs text-soft">
-        {truncated && "The first "}
-        {count(rows.length, "row")} and {count(columns.length, "column")}
-        {truncated && ". Download the file for the rest."}
-      </p>
+      <p className="border-t px-3 py-2 text-xs text-soft">{extentOf(rows.length, columns.length, truncated)}</p>
     </>
   );
 }

@@ -1,6 +1,8 @@
 import clsx from "clsx";
 import { useMemo } from "react";
-import { count } from "@/ui/count";
+import { extentOf } from "./extent";
+import { t } from "@/i18n";
+
 import { Notice } from "@/ui/Notice";
 import { NUMBER, readTable } from "./table";
 
@@ -13,7 +15,7 @@ export function TableView({ text, cut }: { text: string; cut: boolean }) {
     <>
       {malformed && (
         <div className="p-3">
-          <Notice>A quotation mark in this file is out of place, so some cells may have run together.</Notice>
+          <Notice>{t("A quotation mark in this file is out of place, so some cells may have run together.")}</Notice>
         </div>
       )}
       <div tabIndex={0} className="min-h-0 flex-1 overflow-auto -outline-offset-2">
@@ -41,11 +43,7 @@ export function TableView({ text, cut }: { text: string; cut: boolean }) {
           </tbody>
         </table>
       </div>
-      <p className="border-t px-3 py-2 text-xs text-soft">
-        {clipped && "The first "}
-        {count(rows.length, "row")} and {count(header.length, "column")}
-        {clipped && ". Download the file for the rest."}
-      </p>
+      <p className="border-t px-3 py-2 text-xs text-soft">{extentOf(rows.length, header.length, clipped)}</p>
     </>
   );
 }

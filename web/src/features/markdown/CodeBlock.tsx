@@ -1,5 +1,6 @@
 import clsx from "clsx";
 import { lazy } from "react";
+import { t } from "@/i18n";
 import { CopyButton } from "@/ui/CopyButton";
 import { Fallback } from "@/ui/Fallback";
 
@@ -34,7 +35,7 @@ export function CodeBlock({ code, language }: Props) {
     <div className="overflow-hidden rounded-xl border bg-card">
       <div className="flex items-center justify-between bg-side pr-1 pl-3 text-xs text-soft">
         <span className="truncate">{language ?? "text"}</span>
-        <CopyButton text={code} label="Copy the code" />
+        <CopyButton text={code} label={t("Copy the code")} />
       </div>
       <Code code={code} language={language} />
     </div>

@@ -1,5 +1,6 @@
 import type { UseMutationResult } from "@tanstack/react-query";
 import type { ReactNode } from "react";
+import { t } from "@/i18n";
 import { Button } from "@/ui/Button";
 import { Failure } from "@/ui/Notice";
 
@@ -25,9 +26,9 @@ export function FormCard({ label, save, onCancel, children }: Props) {
       <Failure error={save.error} />
       <div className="flex gap-2">
         <Button type="submit" tone="primary" busy={save.isPending}>
-          Save
+          {t("Save")}
         </Button>
-        <Button onClick={onCancel}>Cancel</Button>
+        <Button onClick={onCancel}>{t("Cancel")}</Button>
       </div>
     </form>
   );

@@ -1,6 +1,7 @@
 import { ClipboardPaste, Plus } from "lucide-react";
 import { useState } from "react";
 import type { Schemas } from "@/api/types";
+import { t } from "@/i18n";
 import { Button } from "@/ui/Button";
 import { count } from "@/ui/count";
 import { Failure, Loading, Notice } from "@/ui/Notice";
@@ -21,8 +22,10 @@ export function McpSettings() {
   }
   return (
     <Section
-      title="MCP servers"
-      lead="Their tools are offered in every user's conversations. A command runs on this server, outside the sandbox, so add only what you trust."
+      title={t("MCP servers")}
+      lead={t(
+        "Their tools are offered in every user's conversations. A command runs on this server, outside the sandbox, so add only what you trust.",
+      )}
     >
       <Failure error={servers.error} retry={servers.refetch} />
       {servers.isPending && <Loading />}
@@ -31,8 +34,12 @@ export function McpSettings() {
       ))}
       {pasted && (
         <Notice tone="good">
-          Saved {count(pasted.servers.length, "server")}
-          {pasted.skills.length > 0 && ` and your choice for ${count(pasted.skills.length, "skill")}`}.
+          {pasted.skills.length > 0
+            ? t("Saved {{servers}} and your choice for {{skills}}.", {
+                servers: count(pasted.servers.length, "server"),
+                skills: count(pasted.skills.length, "skill"),
+              })
+            : t("Saved {{servers}}.", { servers: count(pasted.servers.length, "server") })}
           {pasted.warnings.map((warning) => (
             <p key={warning} className="text-soft">
               <Sentence text={warning} />
@@ -45,10 +52,10 @@ export function McpSettings() {
       {!form && (
         <div className="flex flex-wrap gap-2">
           <Button icon={Plus} onClick={() => show("add")}>
-            Add a server
+            {t("Add a server")}
           </Button>
           <Button icon={ClipboardPaste} onClick={() => show("paste")}>
-            Paste settings
+            {t("Paste settings")}
           </Button>
         </div>
       )}

@@ -1,6 +1,7 @@
 import { useMutation } from "@tanstack/react-query";
 import { useState } from "react";
 import type { Schemas } from "@/api/types";
+import { t } from "@/i18n";
 import { FormCard } from "./FormCard";
 import { Lines } from "./Lines";
 import { importServers } from "./servers";
@@ -9,10 +10,12 @@ export function PasteForm({ onClose }: { onClose: (outcome?: Schemas["ImportedMc
   const [text, setText] = useState("");
   const save = useMutation({ mutationFn: () => importServers(text), onSuccess: (outcome) => onClose(outcome) });
   return (
-    <FormCard label="Paste settings" save={save} onCancel={() => onClose()}>
+    <FormCard label={t("Paste settings")} save={save} onCancel={() => onClose()}>
       <Lines
-        label="Settings as JSON"
-        hint="DeerFlow's extensions_config.json, or the servers of Claude Desktop, Cursor or VS Code. A server replaces the one that has its name."
+        label={t("Settings as JSON")}
+        hint={t(
+          "DeerFlow's extensions_config.json, or the servers of Claude Desktop, Cursor or VS Code. A server replaces the one that has its name.",
+        )}
         placeholder={'{"mcpServers": {"name": {"command": "npx", "args": ["…"]}}}'}
         rows={6}
         required

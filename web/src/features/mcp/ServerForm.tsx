@@ -1,5 +1,6 @@
 import { useMutation } from "@tanstack/react-query";
 import { useState } from "react";
+import { t } from "@/i18n";
 import { Field } from "@/ui/Field";
 import { Fold } from "@/ui/Fold";
 import { Segments } from "@/ui/Segments";
@@ -9,11 +10,11 @@ import { Lines } from "./Lines";
 import { saveServer, type Server } from "./servers";
 
 const TYPES = [
-  { value: "stdio", label: "Command" },
+  { value: "stdio", label: t("Command") },
   { value: "http", label: "HTTP" },
   { value: "sse", label: "SSE" },
 ] as const;
-const SECRETS = "$NAME reads Brocket's environment, and *** keeps a saved value.";
+const SECRETS = t("$NAME reads Brocket's environment, and *** keeps a saved value.");
 const SECONDS = { type: "number", min: 0.1, max: 3600, step: "any" };
 
 interface Props {
@@ -29,8 +30,8 @@ export function ServerForm({ existing, taken, onClose }: Props) {
   const [draft, setDraft] = useState(() => draftOf(before));
   const save = useMutation({
     async mutationFn() {
-      if (/^[\s.]*$/.test(name)) throw new Error("Give the server a name.");
-      if (taken?.includes(name.trim())) throw new Error("There is a server of that name already.");
+      if (/^[\s.]*$/.test(name)) throw new Error(t("Give the server a name."));
+      if (taken?.includes(name.trim())) throw new Error(t("There is a server of that name already."));
       await saveServer(name.trim(), settingsOf(draft, before));
     },
     onSuccess: onClose,
@@ -41,41 +42,59 @@ export function ServerForm({ existing, taken, onClose }: Props) {
   });
 
   return (
-    <FormCard label={existing ? `Change ${name}` : "Add a server"} save={save} onCancel={onClose}>
+    <FormCard label={existing ? t("Change {{name}}", { name }) : t("Add a server")} save={save} onCancel={onClose}>
       {existing ? (
         <h3 className="font-medium wrap-anywhere">{name}</h3>
       ) : (
-        <Field label="Name" required autoFocus value={name} onChange={(event) => setName(event.target.value)} />
+        <Field label={t("Name")} required autoFocus value={name} onChange={(event) => setName(event.target.value)} />
       )}
-      <Segments label="Type" value={draft.type} options={TYPES} onChange={(type) => setDraft({ ...draft, type })} />
+      <Segments
+        label={t("Type")}
+        value={draft.type}
+        options={TYPES}
+        onChange={(type) => setDraft({ ...draft, type })}
+      />
       {draft.type === "stdio" ? (
         <>
-          <Field label="Program" required placeholder="npx" {...bind("command")} />
-          <Lines label="Arguments" hint="One a line, with no quotes." {...bind("args")} />
+          <Field label={t("Program")} required placeholder="npx" {...bind("command")} />
+          <Lines label={t("Arguments")} hint={t("One a line, with no quotes.")} {...bind("args")} />
           <Lines
-            label="Environment"
-            hint={`NAME=value, one a line. It gets only these, PATH and HOME. ${SECRETS}`}
+            label={t("Environment")}
+            hint={t("NAME=value, one a line. It gets only these, PATH and HOME. {{secrets}}", { secrets: SECRETS })}
             {...bind("env")}
           />
         </>
       ) : (
         <>
           <Field label="URL" required placeholder="https://example.com/mcp" {...bind("url")} />
-          <Lines label="Headers" hint={`Name: value, one a line. ${SECRETS}`} {...bind("headers")} />
-          <Fold summary="OAuth client credentials" suggestOpen={!!before.oauth}>
+          <Lines
+            label={t("Headers")}
+            hint={t("Name: value, one a line. {{secrets}}", { secrets: SECRETS })}
+            {...bind("headers")}
+          />
+          <Fold summary={t("OAuth client credentials")} suggestOpen={!!before.oauth}>
             <div className="grid gap-4 sm:grid-cols-2">
-              <Field label="Token URL" {...bind("token_url")} />
-              <Field label="Scope" {...bind("scope")} />
-              <Field label="Client ID" {...bind("client_id")} />
-              <Field label="Client secret" type="password" autoComplete="new-password" {...bind("client_secret")} />
+              <Field label={t("Token URL")} {...bind("token_url")} />
+              <Field label={t("Scope")} {...bind("scope")} />
+              <Field label={t("Client ID")} {...bind("client_id")} />
+              <Field
+                label={t("Client secret")}
+                type="password"
+                autoComplete="new-password"
+                {...bind("client_secret")}
+              />
             </div>
           </Fold>
         </>
       )}
-      <Field label="Description" hint="It helps the agent to find this server's tools." {...bind("description")} />
+      <Field
+        label={t("Description")}
+        hint={t("It helps the agent to find this server's tools.")}
+        {...bind("description")}
+      />
       <div className="grid gap-4 sm:grid-cols-2">
-        <Field label="Seconds to connect" placeholder="30" {...SECONDS} {...bind("session_init_timeout")} />
-        <Field label="Seconds for a call" placeholder="300" {...SECONDS} {...bind("tool_call_timeout")} />
+        <Field label={t("Seconds to connect")} placeholder="30" {...SECONDS} {...bind("session_init_timeout")} />
+        <Field label={t("Seconds for a call")} placeholder="300" {...SECONDS} {...bind("tool_call_timeout")} />
       </div>
     </FormCard>
   );

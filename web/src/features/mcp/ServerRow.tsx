@@ -2,6 +2,7 @@ import { useMutation } from "@tanstack/react-query";
 import clsx from "clsx";
 import { Pencil, RotateCw, Trash2, Undo2 } from "lucide-react";
 import { useState } from "react";
+import { t } from "@/i18n";
 import { IconButton } from "@/ui/Button";
 import { count } from "@/ui/count";
 import { Confirm } from "@/ui/dialogs";
@@ -12,10 +13,10 @@ import { ServerForm } from "./ServerForm";
 import { reconnectServer, removeServer, switchServer, type Server } from "./servers";
 
 const STATES = {
-  connected: { label: "Connected", color: "text-good" },
-  connecting: { label: "Connecting…", color: "text-warn" },
-  failed: { label: "Not connected", color: "text-bad" },
-  disabled: { label: "Off", color: "text-soft" },
+  connected: { label: t("Connected"), color: "text-good" },
+  connecting: { label: t("Connecting…"), color: "text-warn" },
+  failed: { label: t("Not connected"), color: "text-bad" },
+  disabled: { label: t("Off"), color: "text-soft" },
 };
 
 export function ServerRow({ server }: { server: Server }) {
@@ -25,15 +26,15 @@ export function ServerRow({ server }: { server: Server }) {
   const reconnect = useMutation({ mutationFn: () => reconnectServer(name) });
   if (editing) return <ServerForm existing={server} onClose={() => setEditing(false)} />;
   const place = config.type === "stdio" ? [config.command, ...(config.args ?? [])].join(" ") : config.url;
-  const source = in_file && (saved ? "Changed from extensions_config.json" : "Set in extensions_config.json");
-  const verb = in_file ? "Reset" : "Remove";
+  const source = in_file && (saved ? t("Changed from extensions_config.json") : t("Set in extensions_config.json"));
+  const verb = in_file ? t("Reset") : t("Remove");
   return (
     <div role="group" aria-label={name} className="space-y-2 rounded-xl border bg-card px-4 py-3">
       <div className="flex items-center gap-1">
         <input
           type="checkbox"
           role="switch"
-          aria-label="Enabled"
+          aria-label={t("Enabled")}
           className="mr-2 size-4 shrink-0 accent-accent"
           checked={toggle.isPending ? toggle.variables : config.enabled}
           onChange={(event) => toggle.mutate(event.target.checked)}
@@ -45,19 +46,19 @@ export function ServerRow({ server }: { server: Server }) {
           </span>
         </div>
         <IconButton
-          label="Reconnect"
+          label={t("Reconnect")}
           icon={RotateCw}
           disabled={!config.enabled || reconnect.isPending}
           onClick={() => reconnect.mutate()}
         />
-        <IconButton label="Change" icon={Pencil} onClick={() => setEditing(true)} />
+        <IconButton label={t("Change")} icon={Pencil} onClick={() => setEditing(true)} />
         {saved && (
           <Confirm
-            title={`${verb} this server?`}
+            title={t("{{verb}} this server?", { verb })}
             description={
               in_file
-                ? `“${name}” will go back to its settings in extensions_config.json.`
-                : `“${name}” will be disconnected, and its settings and secrets forgotten.`
+                ? t("“{{name}}” will go back to its settings in extensions_config.json.", { name })
+                : t("“{{name}}” will be disconnected, and its settings and secrets forgotten.", { name })
             }
             verb={verb}
             onConfirm={() => removeServer(name)}
@@ -88,14 +89,14 @@ function LastError({ text, current }: { text: string; current: boolean }) {
       {printed.length > 0 && <pre className="mt-1 text-xs whitespace-pre-wrap">{printed.join("\n")}</pre>}
     </Notice>
   );
-  return current ? notice : <Fold summary="Last error">{notice}</Fold>;
+  return current ? notice : <Fold summary={t("Last error")}>{notice}</Fold>;
 }
 
 function Tools({ tools }: { tools: Server["status"]["tools"] }) {
   const faulty = tools.filter(({ error }) => error).length;
   return (
-    <Fold summary={count(tools.length, "tool") + (faulty ? `, ${faulty} not offered` : "")}>
-      <ul aria-label="Tools" tabIndex={0} className="max-h-96 space-y-2.5 overflow-y-auto text-xs wrap-anywhere">
+    <Fold summary={count(tools.length, "tool") + (faulty ? t(", {{faulty}} not offered", { faulty }) : "")}>
+      <ul aria-label={t("Tools")} tabIndex={0} className="max-h-96 space-y-2.5 overflow-y-auto text-xs wrap-anywhere">
         {tools.map(({ name, alias, description, error }, at) => (
           <li key={at}>
             <span className="mr-2 text-sm font-medium">{name}</span>

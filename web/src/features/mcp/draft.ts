@@ -1,3 +1,4 @@
+import { t } from "@/i18n";
 import type { Settings } from "./servers";
 
 /** A server's settings as the form holds them. */
@@ -34,7 +35,8 @@ const linesOf = (text: string) =>
 function pairsOf(text: string, between: string, label: string): Record<string, string> {
   const pairs = linesOf(text).map((line, at) => {
     const end = line.indexOf(between);
-    if (end < 1) throw new Error(`Line ${at + 1} of ${label} must read \`NAME${between}value\`.`);
+    if (end < 1)
+      throw new Error(t("Line {{at}} of {{label}} must read `NAME{{between}}value`.", { at: at + 1, label, between }));
     const value = line.slice(end + 1).trim();
     return [line.slice(0, end).trim(), value.replace(/^(["'])(.*)\1$/, "$2")] as const;
   });
@@ -55,10 +57,10 @@ export function settingsOf(draft: Draft, before: Settings): Settings {
   };
   if (type === "stdio") {
     const args = draft.args === shown.args ? before.args : linesOf(draft.args);
-    const env = draft.env === shown.env ? before.env : pairsOf(draft.env, "=", "Environment");
+    const env = draft.env === shown.env ? before.env : pairsOf(draft.env, "=", t("Environment"));
     return { ...shared, command: draft.command, args, env, cwd: before.cwd };
   }
-  const headers = draft.headers === shown.headers ? before.headers : pairsOf(draft.headers, ":", "Headers");
+  const headers = draft.headers === shown.headers ? before.headers : pairsOf(draft.headers, ":", t("Headers"));
   const oauth = token_url || client_id || client_secret ? { token_url, client_id, client_secret, scope } : null;
   return { ...shared, url: draft.url, headers, oauth: oauth && { ...before.oauth, ...oauth } };
 }

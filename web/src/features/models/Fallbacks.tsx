@@ -1,4 +1,5 @@
 import { ArrowUp, X } from "lucide-react";
+import { t } from "@/i18n";
 import { IconButton } from "@/ui/Button";
 import { Select } from "@/ui/Select";
 import { displayName, type Model } from "./models";
@@ -16,11 +17,14 @@ export function Fallbacks({ names, others, onChange }: Props) {
   return (
     <div className="col-span-full space-y-2">
       <Select
-        label="Fallbacks"
+        label={t("Fallbacks")}
         value=""
-        options={[{ value: "", label: left.length > 0 ? "Add one…" : "There is no other model to add" }, ...options]}
+        options={[
+          { value: "", label: left.length > 0 ? t("Add one…") : t("There is no other model to add") },
+          ...options,
+        ]}
         disabled={left.length === 0}
-        hint="They stand in, in this order, when this model is unavailable."
+        hint={t("They stand in, in this order, when this model is unavailable.")}
         onChange={(name) => onChange([...names, name])}
       />
       <ol className="space-y-1 empty:hidden">
@@ -30,10 +34,14 @@ export function Fallbacks({ names, others, onChange }: Props) {
             <li key={name} className="flex items-center rounded-lg bg-side pl-3 text-sm">
               <span className="min-w-0 flex-1 truncate">{`${at + 1}. ${label}`}</span>
               {at > 0 && (
-                <IconButton label={`Try ${label} sooner`} icon={ArrowUp} onClick={() => onChange(raise(at))} />
+                <IconButton
+                  label={t("Try {{label}} sooner", { label })}
+                  icon={ArrowUp}
+                  onClick={() => onChange(raise(at))}
+                />
               )}
               <IconButton
-                label={`Drop ${label}`}
+                label={t("Drop {{label}}", { label })}
                 icon={X}
                 onClick={() => onChange(names.filter((other) => other !== name))}
               />

@@ -2,6 +2,8 @@ import { useMutation } from "@tanstack/react-query";
 import { Cpu, Pencil, Trash2 } from "lucide-react";
 import { useState } from "react";
 import { formatSize } from "@/features/files/names";
+import { t } from "@/i18n";
+import { locale } from "@/i18n/language";
 import { Button, IconButton, Spinner } from "@/ui/Button";
 import { Confirm } from "@/ui/dialogs";
 import { Failure, Loading, Notice } from "@/ui/Notice";
@@ -13,13 +15,13 @@ import { TestOutcome } from "./TestOutcome";
 
 const STATES: Record<Local["state"], string> = {
   absent: "",
-  downloading: "Downloading",
-  checking: "Checking the download",
-  starting: "Loading the model",
-  ready: "Running",
-  restarting: "Starting again",
-  stopped: "Stopped",
-  failed: "Failed",
+  downloading: t("Downloading"),
+  checking: t("Checking the download"),
+  starting: t("Loading the model"),
+  ready: t("Running"),
+  restarting: t("Starting again"),
+  stopped: t("Stopped"),
+  failed: t("Failed"),
 };
 
 /** With `brief`, a button stands in for the form until it is asked for. */
@@ -31,7 +33,7 @@ export function LocalModel({ brief = false }: { brief?: boolean }) {
   if (brief && !changing && local.state === "absent" && !local.unavailable) {
     return (
       <Button icon={Cpu} onClick={() => setChanging(true)}>
-        Run a model with no key
+        {t("Run a model with no key")}
       </Button>
     );
   }
@@ -62,19 +64,22 @@ function Card({ local, onChange }: { local: Local; onChange: () => void }) {
   const test = useMutation({ mutationFn: () => testModel(LOCAL_NAME) });
   const toggle = useMutation({ mutationFn: () => (isOn ? stopLocal() : startLocal({})), onMutate: () => test.reset() });
   const facts = [
-    size > 0 && (isPartial ? `${formatSize(downloaded)} of ${formatSize(size)}` : formatSize(size)),
-    !isPartial && `${context_window?.toLocaleString("en")} tokens`,
+    size > 0 &&
+      (isPartial
+        ? t("{{part}} of {{whole}}", { part: formatSize(downloaded), whole: formatSize(size) })
+        : formatSize(size)),
+    !isPartial && t("{{amount}} tokens", { amount: context_window?.toLocaleString(locale) }),
     local.source,
   ];
   const verb = isOn
     ? isPartial
-      ? "Pause"
-      : "Stop"
+      ? t("Pause")
+      : t("Stop")
     : state === "failed"
-      ? "Try again"
+      ? t("Try again")
       : isPartial
-        ? "Resume"
-        : "Start";
+        ? t("Resume")
+        : t("Start");
   return (
     <div role="group" aria-label={title ?? undefined} className="space-y-3 rounded-xl border bg-card px-4 py-3">
       <div className="flex flex-wrap items-center justify-end gap-1">
@@ -89,20 +94,23 @@ function Card({ local, onChange }: { local: Local; onChange: () => void }) {
         <div className="flex items-center gap-1">
           {state === "ready" && (
             <Button tone="quiet" busy={test.isPending} onClick={() => test.mutate()}>
-              Test
+              {t("Test")}
             </Button>
           )}
           <Button tone={isOn ? "quiet" : "plain"} busy={toggle.isPending} onClick={() => toggle.mutate()}>
             {verb}
           </Button>
-          <IconButton label="Change" icon={Pencil} onClick={onChange} />
+          <IconButton label={t("Change")} icon={Pencil} onClick={onChange} />
           <Confirm
-            title="Remove this model?"
-            description={`“${title}” will stop, and what Brocket downloaded will be deleted. A file of your own stays.`}
-            verb="Remove"
+            title={t("Remove this model?")}
+            description={t(
+              "“{{title}}” will stop, and what Brocket downloaded will be deleted. A file of your own stays.",
+              { title },
+            )}
+            verb={t("Remove")}
             onConfirm={removeLocal}
           >
-            <IconButton label="Remove" icon={Trash2} />
+            <IconButton label={t("Remove")} icon={Trash2} />
           </Confirm>
         </div>
       </div>
@@ -114,7 +122,7 @@ function Card({ local, onChange }: { local: Local; onChange: () => void }) {
       )}
       {log && (
         <pre
-          aria-label="The end of its log"
+          aria-label={t("The end of its log")}
           role="log"
           className="terminal rounded-lg bg-side wrap-anywhere whitespace-pre-wrap"
         >
@@ -131,7 +139,7 @@ function Bar({ percent }: { percent: number }) {
   return (
     <div
       role="progressbar"
-      aria-label="Download"
+      aria-label={t("Download")}
       aria-valuenow={percent}
       className="h-1.5 overflow-hidden rounded-full bg-wash"
     >

@@ -1,6 +1,7 @@
 import { useMutation } from "@tanstack/react-query";
 import { useState } from "react";
 import { formatSize } from "@/features/files/names";
+import { t } from "@/i18n";
 import { Button } from "@/ui/Button";
 import { Field } from "@/ui/Field";
 import { Failure } from "@/ui/Notice";
@@ -26,15 +27,18 @@ export function LocalModelForm({ local, onClose }: { local: Local; onClose?: () 
       }}
     >
       <p className="text-sm text-soft">
-        It needs no key, and prompts stay on this machine. It is slower and less able than a hosted model.{" "}
-        {source === suggested.source && `This one calls tools, and is a download of ${formatSize(suggested.size)}. `}
-        {local.size > 0 && !isSame && "Once it runs, the download before it is deleted."}
+        {t("It needs no key, and prompts stay on this machine. It is slower and less able than a hosted model.")}{" "}
+        {source === suggested.source &&
+          t("This one calls tools, and is a download of {{size}}. ", { size: formatSize(suggested.size) })}
+        {local.size > 0 && !isSame && t("Once it runs, the download before it is deleted.")}
       </p>
       <Field
-        label="GGUF model"
+        label={t("GGUF model")}
         required
         placeholder={suggested.source}
-        hint="On Hugging Face: owner/repo, owner/repo:Q8_0 or a link to a file. Or the whole path of a file on the server."
+        hint={t(
+          "On Hugging Face: owner/repo, owner/repo:Q8_0 or a link to a file. Or the whole path of a file on the server.",
+        )}
         value={source}
         onChange={(event) => setSource(event.target.value)}
       />
@@ -42,7 +46,7 @@ export function LocalModelForm({ local, onClose }: { local: Local; onClose?: () 
         label={LABELS.context_window}
         inputMode="numeric"
         placeholder={String((isSame && local.context_window) || suggested.context_window)}
-        hint="In tokens. A larger one takes more memory."
+        hint={t("In tokens. A larger one takes more memory.")}
         value={window}
         onChange={(event) => setWindow(event.target.value)}
       />
@@ -50,11 +54,11 @@ export function LocalModelForm({ local, onClose }: { local: Local; onClose?: () 
       <div className="flex flex-wrap justify-end gap-2">
         {onClose && (
           <Button tone="quiet" onClick={onClose}>
-            Cancel
+            {t("Cancel")}
           </Button>
         )}
         <Button type="submit" tone="primary" busy={start.isPending} disabled={!!local.install}>
-          {downloads ? "Download and start" : "Start"}
+          {downloads ? t("Download and start") : t("Start")}
         </Button>
       </div>
     </form>

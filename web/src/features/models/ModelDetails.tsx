@@ -1,4 +1,5 @@
 import { useId, type ReactNode } from "react";
+import { t } from "@/i18n";
 import { Field } from "@/ui/Field";
 import { Select } from "@/ui/Select";
 import { LABELS, type Ability, type Draft, type Preset, type TextKey } from "./draft";
@@ -6,20 +7,20 @@ import { Fallbacks } from "./Fallbacks";
 import type { Model } from "./models";
 
 const KINDS = [
-  { value: "chat", label: "Chat" },
-  { value: "embedding", label: "Embeddings" },
+  { value: "chat", label: t("Chat") },
+  { value: "embedding", label: t("Embeddings") },
 ] as const;
 
 const PROTOCOLS = [
-  { value: "chat", label: "Chat Completions" },
-  { value: "responses", label: "OpenAI Responses" },
-  { value: "anthropic", label: "Anthropic Messages" },
+  { value: "chat", label: t("Chat Completions") },
+  { value: "responses", label: t("OpenAI Responses") },
+  { value: "anthropic", label: t("Anthropic Messages") },
 ] as const;
 
 const ABILITIES: [Ability, string][] = [
-  ["supports_vision", "Sees images"],
-  ["supports_thinking", "Can think"],
-  ["supports_reasoning_effort", "Takes a reasoning effort"],
+  ["supports_vision", t("Sees images")],
+  ["supports_thinking", t("Can think")],
+  ["supports_reasoning_effort", t("Takes a reasoning effort")],
 ];
 
 type Bound = { value: string; onChange: (event: { target: { value: string } }) => void };
@@ -45,13 +46,15 @@ export function ModelDetails({ draft, change, bind, presets, others }: Props) {
   return (
     <div className="space-y-5 pt-2">
       <div className="grid gap-4 sm:grid-cols-2">
-        <Field label="Display name" placeholder="Optional" {...bind("display_name")} />
-        <Field label="Description" placeholder="Optional" {...bind("description")} />
-        <Select label="Used for" value={draft.kind} options={KINDS} onChange={(kind) => change({ kind })} />
-        {chats && <Select label="Protocol" value={draft.api} options={PROTOCOLS} onChange={(api) => change({ api })} />}
+        <Field label={t("Display name")} placeholder={t("Optional")} {...bind("display_name")} />
+        <Field label={t("Description")} placeholder={t("Optional")} {...bind("description")} />
+        <Select label={t("Used for")} value={draft.kind} options={KINDS} onChange={(kind) => change({ kind })} />
+        {chats && (
+          <Select label={t("Protocol")} value={draft.api} options={PROTOCOLS} onChange={(api) => change({ api })} />
+        )}
         {presets && (
           <Select
-            label="Provider"
+            label={t("Provider")}
             value={draft.provider}
             options={presets.map(({ id, label }) => ({ value: id, label }))}
             onChange={(provider) => change({ provider })}
@@ -59,7 +62,7 @@ export function ModelDetails({ draft, change, bind, presets, others }: Props) {
         )}
       </div>
       {chats && (
-        <Group title="Abilities">
+        <Group title={t("Abilities")}>
           <div className="col-span-full flex flex-wrap gap-x-5 gap-y-2">
             {ABILITIES.map(([key, label]) => (
               <label key={key} className="flex items-center gap-2 text-sm">
@@ -73,25 +76,25 @@ export function ModelDetails({ draft, change, bind, presets, others }: Props) {
               </label>
             ))}
           </div>
-          {number("context_window", "128000", "Tokens")}
-          {number("max_tokens", "Its own", "Tokens")}
-          {number("temperature", "Its own")}
+          {number("context_window", "128000", t("Tokens"))}
+          {number("max_tokens", t("Its own"), t("Tokens"))}
+          {number("temperature", t("Its own"))}
         </Group>
       )}
-      <Group title="Failures">
-        {number("timeout", "300", "Seconds of silence")}
+      <Group title={t("Failures")}>
+        {number("timeout", "300", t("Seconds of silence"))}
         {number("max_retries", "3")}
-        {number("max_concurrent", "No limit")}
+        {number("max_concurrent", t("No limit"))}
         {chats && <Fallbacks names={draft.fallbacks} others={others} onChange={(fallbacks) => change({ fallbacks })} />}
       </Group>
-      <Group title="Prices for a million tokens">
+      <Group title={t("Prices for a million tokens")}>
         {number("input_per_million", "0")}
         {chats && number("output_per_million", "0")}
-        <Field label="Currency" placeholder="USD" {...bind("currency")} />
-        {chats && number("input_cache_hit_per_million", "As input")}
-        {chats && number("input_cache_write_per_million", "As input")}
+        <Field label={t("Currency")} placeholder="USD" {...bind("currency")} />
+        {chats && number("input_cache_hit_per_million", t("As input"))}
+        {chats && number("input_cache_write_per_million", t("As input"))}
       </Group>
-      <Group title="JSON to merge into each request">
+      <Group title={t("JSON to merge into each request")}>
         {body("extra_body")}
         {(thinks || draft.when_thinking_enabled) && body("when_thinking_enabled")}
         {(thinks || draft.when_thinking_disabled) && body("when_thinking_disabled")}

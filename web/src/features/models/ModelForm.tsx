@@ -1,5 +1,6 @@
 import { useMutation } from "@tanstack/react-query";
 import { useRef, useState } from "react";
+import { t } from "@/i18n";
 import { Button } from "@/ui/Button";
 import { Field } from "@/ui/Field";
 import { Fold } from "@/ui/Fold";
@@ -76,7 +77,7 @@ function Form({ existing, onClose, presets, models }: Props & { presets: Preset[
       {!existing && (
         <div className="space-y-2">
           <Segments
-            label="Provider"
+            label={t("Provider")}
             value={preset.id}
             options={presets.map(({ id, label }) => ({ value: id, label }))}
             onChange={pick}
@@ -86,18 +87,24 @@ function Form({ existing, onClose, presets, models }: Props & { presets: Preset[
           </p>
         </div>
       )}
-      <Field label="Base URL" inputMode="url" required placeholder="https://example.com/v1" {...bind("base_url")} />
-      <Field label="Model" required {...bind("model")} />
       <Field
-        label="API key"
+        label={t("Base URL")}
+        inputMode="url"
+        required
+        placeholder="https://example.com/v1"
+        {...bind("base_url")}
+      />
+      <Field label={t("Model")} required {...bind("model")} />
+      <Field
+        label={t("API key")}
         type="password"
         autoComplete="new-password"
         required={preset.needs_key && !existing}
-        placeholder={keepsKey ? "Leave empty to keep the saved key" : preset.needs_key ? "" : "Optional"}
-        hint="It is stored encrypted and never shown again."
+        placeholder={keepsKey ? t("Leave empty to keep the saved key") : preset.needs_key ? "" : t("Optional")}
+        hint={t("It is stored encrypted and never shown again.")}
         {...bind("api_key")}
       />
-      <Fold summary="More settings" suggestOpen={!!existing}>
+      <Fold summary={t("More settings")} suggestOpen={!!existing}>
         <ModelDetails
           draft={draft}
           change={change}
@@ -111,14 +118,14 @@ function Form({ existing, onClose, presets, models }: Props & { presets: Preset[
       <div className="flex flex-wrap justify-end gap-2">
         {onClose && (
           <Button tone="quiet" onClick={onClose}>
-            Cancel
+            {t("Cancel")}
           </Button>
         )}
         <Button busy={test.isPending} onClick={() => form.current!.reportValidity() && test.mutate()}>
-          Test
+          {t("Test")}
         </Button>
         <Button type="submit" tone="primary" busy={save.isPending}>
-          Save model
+          {t("Save model")}
         </Button>
       </div>
     </form>

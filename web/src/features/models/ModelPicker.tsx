@@ -1,4 +1,5 @@
 import { ChevronDown } from "lucide-react";
+import { t } from "@/i18n";
 import { Choice } from "@/ui/Choice";
 import { preferredModel, useChosenModel, useModels } from "./models";
 
@@ -15,7 +16,7 @@ export function ModelPicker() {
     <Choice value={chosen.name} options={options} onChange={preferredModel.set}>
       <button
         type="button"
-        aria-label={`Model: ${chosen.display_name}`}
+        aria-label={t("Model: {{display_name}}", { display_name: chosen.display_name })}
         className="flex h-8 min-w-0 items-center gap-1 rounded-lg px-2 text-sm text-soft hover:bg-wash hover:text-ink"
       >
         <span className="truncate">{chosen.display_name}</span>

@@ -1,5 +1,6 @@
 import { useMutation } from "@tanstack/react-query";
 import type { Schemas } from "@/api/types";
+import { t } from "@/i18n";
 import { Failure } from "@/ui/Notice";
 import { Select } from "@/ui/Select";
 import { setRole, useRoles, type Model } from "./models";
@@ -7,9 +8,9 @@ import { setRole, useRoles, type Model } from "./models";
 type Role = Schemas["ModelRole"];
 
 const ROLES: { role: Role; label: string; hint: string; none?: string }[] = [
-  { role: "default", label: "Default model", hint: "For a run that names no model" },
-  { role: "fast", label: "Fast model", hint: "For titles, summaries and suggestions", none: "None" },
-  { role: "embedding", label: "Embedding model", hint: "Nothing uses it yet", none: "None" },
+  { role: "default", label: t("Default model"), hint: t("For a run that names no model") },
+  { role: "fast", label: t("Fast model"), hint: t("For titles, summaries and suggestions"), none: t("None") },
+  { role: "embedding", label: t("Embedding model"), hint: t("Nothing uses it yet"), none: t("None") },
 ];
 
 export function ModelRoles({ models }: { models: Model[] }) {
@@ -18,8 +19,8 @@ export function ModelRoles({ models }: { models: Model[] }) {
   const held = roles.data;
   if (!held) return <Failure error={roles.error} retry={roles.refetch} />;
   return (
-    <div role="group" aria-label="Roles" className="space-y-3 pt-4">
-      <h3 className="font-serif text-xl">Roles</h3>
+    <div role="group" aria-label={t("Roles")} className="space-y-3 pt-4">
+      <h3 className="font-serif text-xl">{t("Roles")}</h3>
       <div className="grid gap-4 sm:grid-cols-3">
         {ROLES.map(({ role, label, hint, none }) => {
           const fit = models.filter(({ kind }) => (kind === "embedding") === (role === "embedding"));
@@ -33,7 +34,7 @@ export function ModelRoles({ models }: { models: Model[] }) {
               value={pending ?? held[role] ?? ""}
               options={none ? [{ value: "", label: none }, ...options] : options}
               disabled={isFixed || fit.length === 0}
-              hint={isFixed ? "Set in config.yaml" : hint}
+              hint={isFixed ? t("Set in config.yaml") : hint}
               onChange={(name) => change.mutate([role, name])}
             />
           );

@@ -1,6 +1,8 @@
 import { useMutation } from "@tanstack/react-query";
 import { Pencil, Plus, Trash2 } from "lucide-react";
 import { useState } from "react";
+import { t } from "@/i18n";
+import { locale } from "@/i18n/language";
 import { Button, IconButton } from "@/ui/Button";
 import { Confirm } from "@/ui/dialogs";
 import { Failure, Loading, Notice } from "@/ui/Notice";
@@ -11,13 +13,16 @@ import { ModelRoles } from "./ModelRoles";
 import { deleteModel, displayName, testModel, useAllModels, type Model } from "./models";
 import { TestOutcome } from "./TestOutcome";
 
-const SOURCES = { environment: "Set in the environment", config: "Set in config.yaml", page: null, local: null };
+const SOURCES = { environment: t("Set in the environment"), config: t("Set in config.yaml"), page: null, local: null };
 
 export function ModelSettings() {
   const models = useAllModels();
   const [adding, setAdding] = useState(false);
   return (
-    <Section title="Models" lead="The agent thinks with one of these. Nothing is contacted until you test or use it.">
+    <Section
+      title={t("Models")}
+      lead={t("The agent thinks with one of these. Nothing is contacted until you test or use it.")}
+    >
       <Failure error={models.error} retry={models.refetch} />
       {models.isPending && <Loading />}
       {models.data?.map(
@@ -27,12 +32,12 @@ export function ModelSettings() {
         <ModelForm onClose={() => setAdding(false)} />
       ) : (
         <Button icon={Plus} onClick={() => setAdding(true)}>
-          Add a model
+          {t("Add a model")}
         </Button>
       )}
       {!!models.data?.length && <ModelRoles models={models.data} />}
-      <div role="group" aria-label="On this machine" className="space-y-3 pt-4">
-        <h3 className="font-serif text-xl">On this machine</h3>
+      <div role="group" aria-label={t("On this machine")} className="space-y-3 pt-4">
+        <h3 className="font-serif text-xl">{t("On this machine")}</h3>
         <LocalModel brief />
       </div>
     </Section>
@@ -40,13 +45,13 @@ export function ModelSettings() {
 }
 
 function abilities(model: Model, models: Model[]): string {
-  if (model.kind === "embedding") return "Embeddings";
-  const fallbacks = model.fallbacks.map((name) => displayName(models, name)).join(", then ");
+  if (model.kind === "embedding") return t("Embeddings");
+  const fallbacks = model.fallbacks.map((name) => displayName(models, name)).join(t(", then "));
   const facts = [
-    `${model.context_window.toLocaleString("en")} tokens`,
-    model.supports_vision && "sees images",
-    model.supports_thinking && "thinks",
-    fallbacks && `falls back on ${fallbacks}`,
+    t("{{amount}} tokens", { amount: model.context_window.toLocaleString(locale) }),
+    model.supports_vision && t("sees images"),
+    model.supports_thinking && t("thinks"),
+    fallbacks && t("falls back on {{fallbacks}}", { fallbacks }),
   ];
   return facts.filter(Boolean).join(" · ");
 }
@@ -67,12 +72,12 @@ function ModelRow({ model, models }: { model: Model; models: Model[] }) {
           <div className="text-xs wrap-anywhere text-soft">{abilities(model, models)}</div>
         </div>
         <Button tone="quiet" busy={test.isPending} onClick={() => test.mutate()}>
-          Test
+          {t("Test")}
         </Button>
         {source === "page" && (
           <>
             <IconButton
-              label="Change"
+              label={t("Change")}
               icon={Pencil}
               onClick={() => {
                 test.reset();
@@ -80,12 +85,15 @@ function ModelRow({ model, models }: { model: Model; models: Model[] }) {
               }}
             />
             <Confirm
-              title="Remove this model?"
-              description={`“${display_name}” and its key will be forgotten, and it will leave its roles and all fallbacks. Threads that used it stay.`}
-              verb="Remove"
+              title={t("Remove this model?")}
+              description={t(
+                "“{{display_name}}” and its key will be forgotten, and it will leave its roles and all fallbacks. Threads that used it stay.",
+                { display_name },
+              )}
+              verb={t("Remove")}
               onConfirm={() => deleteModel(name)}
             >
-              <IconButton label="Remove" icon={Trash2} />
+              <IconButton label={t("Remove")} icon={Trash2} />
             </Confirm>
           </>
         )}

@@ -1,5 +1,6 @@
 import { useState } from "react";
 import { useIsAdmin } from "@/features/auth/account";
+import { t } from "@/i18n";
 import { Notice } from "@/ui/Notice";
 import { Segments } from "@/ui/Segments";
 import { useLocalModel } from "./local";
@@ -7,8 +8,8 @@ import { LocalModel } from "./LocalModel";
 import { ModelForm } from "./ModelForm";
 
 const WAYS = [
-  { value: "provider", label: "Use a provider" },
-  { value: "local", label: "Run one on this machine" },
+  { value: "provider", label: t("Use a provider") },
+  { value: "local", label: t("Run one on this machine") },
 ] as const;
 
 /** What a person sees in place of the composer until there is a model. */
@@ -20,16 +21,18 @@ export function ModelSetup() {
   return (
     <>
       <div className="space-y-2">
-        <h1 className="font-serif text-3xl sm:text-4xl">First, connect a model</h1>
-        <p className="text-soft">Brocket does the work in a sandbox. It needs a language model to do the thinking.</p>
+        <h1 className="font-serif text-3xl sm:text-4xl">{t("First, connect a model")}</h1>
+        <p className="text-soft">
+          {t("Brocket does the work in a sandbox. It needs a language model to do the thinking.")}
+        </p>
       </div>
       {admin ? (
         <>
-          <Segments label="Where the model runs" value={way} options={WAYS} onChange={setChosen} />
+          <Segments label={t("Where the model runs")} value={way} options={WAYS} onChange={setChosen} />
           {way === "local" ? <LocalModel /> : <ModelForm />}
         </>
       ) : (
-        <Notice>Ask an admin to add a model in Settings.</Notice>
+        <Notice>{t("Ask an admin to add a model in Settings.")}</Notice>
       )}
     </>
   );

@@ -1,4 +1,5 @@
 import type { Schemas } from "@/api/types";
+import { t } from "@/i18n";
 import { Notice } from "@/ui/Notice";
 import { Sentence } from "@/ui/Sentence";
 
@@ -6,7 +7,11 @@ export function TestOutcome({ result }: { result?: Schemas["ModelTestResult"] })
   if (!result) return null;
   return (
     <Notice tone={result.ok ? "good" : "bad"}>
-      {result.ok ? `It works: the model answered in ${result.latency_ms} ms.` : <Sentence text={result.detail} />}
+      {result.ok ? (
+        t("It works: the model answered in {{latency_ms}} ms.", { latency_ms: result.latency_ms })
+      ) : (
+        <Sentence text={result.detail} />
+      )}
     </Notice>
   );
 }

@@ -1,23 +1,24 @@
 // A model's settings while they are being typed, and what they become for the server.
 import type { Schemas } from "@/api/types";
+import { t } from "@/i18n";
 
 export type Preset = Schemas["ModelPreset"];
 export type Settings = Schemas["SaveModel"];
 
 export const LABELS = {
-  context_window: "Context window",
-  max_tokens: "Longest reply",
-  temperature: "Temperature",
-  timeout: "Timeout",
-  max_retries: "Retries",
-  max_concurrent: "Requests at once",
-  input_per_million: "Input price",
-  output_per_million: "Output price",
-  input_cache_hit_per_million: "Cached input price",
-  input_cache_write_per_million: "Cache write price",
-  extra_body: "Extra body",
-  when_thinking_enabled: "Extra body while thinking",
-  when_thinking_disabled: "Extra body while not thinking",
+  context_window: t("Context window"),
+  max_tokens: t("Longest reply"),
+  temperature: t("Temperature"),
+  timeout: t("Timeout"),
+  max_retries: t("Retries"),
+  max_concurrent: t("Requests at once"),
+  input_per_million: t("Input price"),
+  output_per_million: t("Output price"),
+  input_cache_hit_per_million: t("Cached input price"),
+  input_cache_write_per_million: t("Cache write price"),
+  extra_body: t("Extra body"),
+  when_thinking_enabled: t("Extra body while thinking"),
+  when_thinking_disabled: t("Extra body while not thinking"),
 };
 
 export type TextKey =
@@ -36,12 +37,12 @@ export type Draft = Record<TextKey, string> &
 
 export const OTHER: Preset = {
   id: "",
-  label: "Other",
+  label: t("Other"),
   api: "chat",
   base_url: "",
   model: "",
   needs_key: false,
-  help: "Any endpoint that supports tools. Chat Completions is assumed: More settings has the other protocols.",
+  help: t("Any endpoint that supports tools. Chat Completions is assumed: More settings has the other protocols."),
   supports_vision: false,
   supports_thinking: false,
   supports_reasoning_effort: false,
@@ -101,7 +102,7 @@ export function readCount(label: string, typed: string): number | undefined {
   if (!text) return undefined;
   if (/^(\d+|\d{1,3}([,._\s']\d{3})+)$/.test(text)) return Number(text.replace(/\D/g, ""));
   const [, amount, unit] = /^(\d+(?:\.\d{1,2})?)\s?([km])$/.exec(text) ?? [];
-  if (!unit) throw new Error(`${label} must be a whole number.`);
+  if (!unit) throw new Error(t("{{label}} must be a whole number.", { label }));
   return Math.round(Number(amount) * (unit === "k" ? 1e3 : 1e6));
 }
 
@@ -110,7 +111,7 @@ function readAmount(label: string, typed: string): number | undefined {
   const text = typed.trim().replace(/^(\d+),(\d{1,2})$|^(0),(\d+)$/, "$1$3.$2$4");
   if (!text) return undefined;
   if (!/^(\d+\.?\d*|\.\d+)(e-?\d{1,2})?$/.test(text))
-    throw new Error(`${label} must be a number, such as 1500 or 0.5.`);
+    throw new Error(t("{{label}} must be a number, such as 1500 or 0.5.", { label }));
   return Number(text);
 }
 
@@ -120,10 +121,10 @@ function readBody(label: string, typed: string): Settings["extra_body"] {
   try {
     body = JSON.parse(typed);
   } catch (error) {
-    throw new Error(`${label} is not valid JSON: ${(error as Error).message}`);
+    throw new Error(t("{{label}} is not valid JSON: {{message}}", { label, message: (error as Error).message }));
   }
   if (!body || typeof body !== "object" || Array.isArray(body)) {
-    throw new Error(`${label} must be a JSON object, such as {"top_p": 0.9}.`);
+    throw new Error(t('{{label}} must be a JSON object, such as {"top_p": 0.9}.', { label }));
   }
   return body as Settings["extra_body"];
 }

@@ -2,6 +2,8 @@ import { useMutation, useQuery } from "@tanstack/react-query";
 import { useState } from "react";
 import { api, queryClient, unwrap } from "@/api/client";
 import type { Schemas } from "@/api/types";
+import { t } from "@/i18n";
+import { rich } from "@/i18n/rich";
 import { Button } from "@/ui/Button";
 import { Failure, Loading } from "@/ui/Notice";
 import { Section } from "@/ui/Section";
@@ -17,8 +19,8 @@ export function NetworkSettings() {
   const network = useQuery({ queryKey: KEY, queryFn: () => unwrap(api.GET("/api/network")) });
   return (
     <Section
-      title="Network"
-      lead="Choose what commands, web searches and fetches may reach. A thread can narrow this, never widen it."
+      title={t("Network")}
+      lead={t("Choose what commands, web searches and fetches may reach. A thread can narrow this, never widen it.")}
     >
       <Failure error={network.error} retry={network.refetch} />
       {network.isPending && <Loading />}
@@ -61,33 +63,35 @@ function NetworkForm({ policy, saved, upstream }: Schemas["ServerNetwork"]) {
         save.mutate(shown);
       }}
     >
-      <PolicyFields widest="Public internet" draft={draft} onChange={(next) => setEdited({ ...draft, ...next })} />
+      <PolicyFields widest={t("Public internet")} draft={draft} onChange={(next) => setEdited({ ...draft, ...next })} />
       {draft.mode !== "none" && (
         <HostList
-          label="Internal hosts"
-          hint="Names, addresses or ranges that commands may reach though they are private. Every thread can use them."
-          placeholder="None yet. Such as 10.20.0.0/16"
+          label={t("Internal hosts")}
+          hint={t(
+            "Names, addresses or ranges that commands may reach though they are private. Every thread can use them.",
+          )}
+          placeholder={t("None yet. Such as 10.20.0.0/16")}
           value={draft.internal}
           onChange={(internal) => setEdited({ ...draft, internal })}
         />
       )}
       {upstream && (
         <p className="text-sm text-soft">
-          Outside hosts are reached through the proxy <code>{upstream}</code>.
+          {rich("Outside hosts are reached through the proxy {{code}}.", { code: <code>{upstream}</code> })}
         </p>
       )}
       <Failure error={save.error} />
       <div className="flex flex-wrap items-center justify-end gap-3 border-t py-3">
         <span role="status" className="text-sm text-soft">
-          {edited ? "Not saved yet" : save.isSuccess && "Saved. It applies at once."}
+          {edited ? t("Not saved yet") : save.isSuccess && t("Saved. It applies at once.")}
         </span>
         {saved && (
           <Button disabled={save.isPending} onClick={() => save.mutate(null)}>
-            Use the server's default
+            {t("Use the server's default")}
           </Button>
         )}
         <Button type="submit" tone="primary" disabled={!edited} busy={save.isPending}>
-          Save network
+          {t("Save network")}
         </Button>
       </div>
     </form>

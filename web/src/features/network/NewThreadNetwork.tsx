@@ -1,3 +1,4 @@
+import { t } from "@/i18n";
 import { NetworkSheet } from "./NetworkSheet";
 import type { Draft } from "./policies";
 import { PolicyFields } from "./PolicyFields";
@@ -6,8 +7,10 @@ import { PolicyFields } from "./PolicyFields";
 export function NewThreadNetwork({ draft, onChange }: { draft: Draft; onChange: (draft: Draft) => void }) {
   return (
     <NetworkSheet narrowed={draft.mode !== "public"}>
-      <p className="text-sm text-soft">Choose what commands may reach in the thread that you are about to start.</p>
-      <PolicyFields widest="Server's policy" draft={draft} onChange={onChange} />
+      <p className="text-sm text-soft">
+        {t("Choose what commands may reach in the thread that you are about to start.")}
+      </p>
+      <PolicyFields widest={t("Server's policy")} draft={draft} onChange={onChange} />
     </NetworkSheet>
   );
 }

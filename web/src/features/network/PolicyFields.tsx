@@ -1,3 +1,4 @@
+import { t } from "@/i18n";
 import { Segments } from "@/ui/Segments";
 import { HostList } from "./HostList";
 import type { Draft } from "./policies";
@@ -12,22 +13,22 @@ interface Props {
 export function PolicyFields({ widest, draft, onChange }: Props) {
   const modes = [
     { value: "public", label: widest },
-    { value: "allowlist", label: "Listed hosts" },
-    { value: "none", label: "Nothing" },
+    { value: "allowlist", label: t("Listed hosts") },
+    { value: "none", label: t("Nothing") },
   ] as const;
   return (
     <div className="space-y-3">
       <Segments
-        label="Commands may reach"
+        label={t("Commands may reach")}
         value={draft.mode}
         options={modes}
         onChange={(mode) => onChange({ ...draft, mode })}
       />
       {draft.mode === "allowlist" && (
         <HostList
-          label="Allowed hosts"
-          hint="One a line. *.example.com stands for its subdomains, and example.com:443 for one port."
-          placeholder="None yet. Such as pypi.org"
+          label={t("Allowed hosts")}
+          hint={t("One a line. *.example.com stands for its subdomains, and example.com:443 for one port.")}
+          placeholder={t("None yet. Such as pypi.org")}
           value={draft.hosts}
           onChange={(hosts) => onChange({ ...draft, hosts })}
         />

@@ -1,6 +1,8 @@
 import { useMutation } from "@tanstack/react-query";
 import { useEffect, useState } from "react";
 import type { Schemas } from "@/api/types";
+import { t } from "@/i18n";
+import { locale } from "@/i18n/language";
 import { Button } from "@/ui/Button";
 import { Failure, Loading, Notice } from "@/ui/Notice";
 import { NetworkSheet } from "./NetworkSheet";
@@ -22,9 +24,9 @@ export function ThreadNetwork({ threadId, active }: { threadId: string; active: 
 }
 
 function describe({ mode, hosts = [] }: Schemas["EgressPolicy"]): string {
-  if (mode === "public") return "the public internet";
-  if (mode === "none") return "no connections";
-  return hosts.length > 0 ? `only ${hosts.join(", ")}` : "no public hosts";
+  if (mode === "public") return t("the public internet");
+  if (mode === "none") return t("no connections");
+  return hosts.length > 0 ? t("only {{names}}", { names: hosts.join(", ") }) : t("no public hosts");
 }
 
 function Details({ threadId, network }: { threadId: string; network: Schemas["ThreadNetwork"] }) {
@@ -36,32 +38,38 @@ function Details({ threadId, network }: { threadId: string; network: Schemas["Th
   return (
     <>
       <p className="text-sm wrap-anywhere text-soft">
-        The server allows {describe(network.server)}. Choose what commands, searches and fetches in this thread may
-        reach within that.
+        {t(
+          "The server allows {{server}}. Choose what commands, searches and fetches in this thread may reach within that.",
+          { server: describe(network.server) },
+        )}
       </p>
-      <PolicyFields widest="Server's policy" draft={edited ?? toDraft(network.thread)} onChange={setEdited} />
+      <PolicyFields widest={t("Server's policy")} draft={edited ?? toDraft(network.thread)} onChange={setEdited} />
       {network.run && network.run.mode !== "public" && (
-        <Notice>The latest run allows {describe(network.run)}. That holds until another run uses the sandbox.</Notice>
+        <Notice>
+          {t("The latest run allows {{run}}. That holds until another run uses the sandbox.", {
+            run: describe(network.run),
+          })}
+        </Notice>
       )}
       <Failure error={save.error} />
       <div className="flex items-center justify-end gap-3">
         <span role="status" className="text-sm text-soft">
-          {edited ? "Not saved yet" : save.isSuccess && "Saved. It applies at once."}
+          {edited ? t("Not saved yet") : save.isSuccess && t("Saved. It applies at once.")}
         </span>
         <Button tone="primary" disabled={!edited} busy={save.isPending} onClick={() => edited && save.mutate(edited)}>
-          Save
+          {t("Save")}
         </Button>
       </div>
-      <h3 className="border-t pt-4 text-xs text-soft">Refused connections</h3>
-      {network.refusals.length === 0 && <p className="text-sm text-soft">None so far.</p>}
+      <h3 className="border-t pt-4 text-xs text-soft">{t("Refused connections")}</h3>
+      {network.refusals.length === 0 && <p className="text-sm text-soft">{t("None so far.")}</p>}
       <ul className="space-y-3">
         {network.refusals.map(({ target, reason, count, last_at }) => (
           <li key={`${target} ${reason}`} className="text-sm">
             <div className="flex flex-wrap items-baseline justify-between gap-x-3">
               <code className="min-w-0 wrap-anywhere">{target}</code>
               <span className="text-xs text-soft">
-                {count > 1 && `${count} times, last `}
-                {new Date(last_at).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" })}
+                {count > 1 && t("{{times}} times, last ", { times: count })}
+                {new Date(last_at).toLocaleString(locale, { dateStyle: "medium", timeStyle: "short" })}
               </span>
             </div>
             <p className="text-soft first-letter:uppercase">{reason}.</p>

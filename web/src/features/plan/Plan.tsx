@@ -1,5 +1,6 @@
 import { ListChecks } from "lucide-react";
 import type { Conversation } from "@/features/conversation/reducer";
+import { t } from "@/i18n";
 import { Fold } from "@/ui/Fold";
 import { TodoList } from "./TodoList";
 import { currentOf, isCurrent, progressOf } from "./todos";
@@ -15,7 +16,7 @@ export function Plan({ values: { todos = [], messages } }: { values: Conversatio
     </>
   );
   return (
-    <section aria-label="Plan" className="rounded-xl border bg-side px-4 py-0.5">
+    <section aria-label={t("Plan")} className="rounded-xl border bg-side px-4 py-0.5">
       <Fold summary={summary}>
         <TodoList todos={todos} className="max-h-[30dvh]" />
       </Fold>

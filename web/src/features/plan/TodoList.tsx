@@ -1,12 +1,13 @@
 import clsx from "clsx";
 import { Circle, CircleCheck, CircleDot } from "lucide-react";
+import { t } from "@/i18n";
 import type { Todo } from "./todos";
 
-const TO_DO = { Icon: Circle, label: "To do", tone: "text-soft" };
+const TO_DO = { Icon: Circle, label: t("To do"), tone: "text-soft" };
 
 const STATUSES = new Map([
-  ["in_progress", { Icon: CircleDot, label: "In progress", tone: "text-accent" }],
-  ["completed", { Icon: CircleCheck, label: "Done", tone: "text-good" }],
+  ["in_progress", { Icon: CircleDot, label: t("In progress"), tone: "text-accent" }],
+  ["completed", { Icon: CircleCheck, label: t("Done"), tone: "text-good" }],
 ]);
 
 export function TodoList({ todos, className }: { todos: Todo[]; className?: string }) {

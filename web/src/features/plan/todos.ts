@@ -1,4 +1,5 @@
 import type { Message, Schemas } from "@/api/types";
+import { t } from "@/i18n";
 
 export type Todo = Schemas["Todo"];
 
@@ -10,7 +11,8 @@ export function todosIn(value: unknown): Todo[] {
 
 const isDone = (todo: Todo) => todo.status === "completed";
 
-export const progressOf = (todos: Todo[]) => `${todos.filter(isDone).length} of ${todos.length} done`;
+export const progressOf = (todos: Todo[]) =>
+  t("{{amount}} of {{amount2}} done", { amount: todos.filter(isDone).length, amount2: todos.length });
 
 export const currentOf = (todos: Todo[]) =>
   todos.find(({ status }) => status === "in_progress") ?? todos.find((todo) => !isDone(todo));

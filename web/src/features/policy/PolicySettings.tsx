@@ -6,6 +6,8 @@ import { api, queryClient, unwrap } from "@/api/client";
 import type { Schemas } from "@/api/types";
 import { useServers } from "@/features/mcp/servers";
 import { TOOLS } from "@/features/steps/tools";
+import { t } from "@/i18n";
+import { rich } from "@/i18n/rich";
 import { Button, IconButton } from "@/ui/Button";
 import { Failure, Loading } from "@/ui/Notice";
 import { Section } from "@/ui/Section";
@@ -16,18 +18,20 @@ type Rule = Schemas["CommandRule"];
 
 const POLICY_KEY = ["tool-policy"];
 const VERDICTS = [
-  { value: "allow", label: "Allow" },
-  { value: "ask", label: "Ask" },
-  { value: "deny", label: "Deny" },
+  { value: "allow", label: t("Allow") },
+  { value: "ask", label: t("Ask") },
+  { value: "deny", label: t("Deny") },
 ] as const;
-const TOOL_VERDICTS = [{ value: "default", label: "Default" }, ...VERDICTS] as const;
+const TOOL_VERDICTS = [{ value: "default", label: t("Default") }, ...VERDICTS] as const;
 
 export function PolicySettings() {
   const saved = useQuery({ queryKey: POLICY_KEY, queryFn: () => unwrap(api.GET("/api/tool-policy")) });
   return (
     <Section
-      title="Tool policy"
-      lead="Choose what the agent may do by itself, what waits for approval, and what is refused. Commands run in the sandbox whatever you choose."
+      title={t("Tool policy")}
+      lead={t(
+        "Choose what the agent may do by itself, what waits for approval, and what is refused. Commands run in the sandbox whatever you choose.",
+      )}
     >
       <Failure error={saved.error} retry={saved.refetch} />
       {saved.isPending && <Loading />}
@@ -39,7 +43,9 @@ export function PolicySettings() {
 function PolicyForm({ saved }: { saved: Policy }) {
   const [edited, setEdited] = useState<Policy>();
   const policy = edited ?? saved;
-  const servers = new Map(useServers().data?.map(({ name, prefix }) => [`${prefix}*`, `Every tool of ${name}`]));
+  const servers = new Map(
+    useServers().data?.map(({ name, prefix }) => [`${prefix}*`, t("Every tool of {{name}}", { name })]),
+  );
   const save = useMutation({
     async mutationFn() {
       const commands = policy.commands.map((rule) => ({ ...rule, pattern: rule.pattern.trim() }));
@@ -67,9 +73,9 @@ function PolicyForm({ saved }: { saved: Policy }) {
       }}
     >
       <div className="divide-y rounded-xl border bg-card">
-        <Row name="Default" about="For every tool that has no choice of its own">
+        <Row name={t("Default")} about={t("For every tool that has no choice of its own")}>
           <Segments
-            label="Default"
+            label={t("Default")}
             value={policy.default}
             options={VERDICTS}
             onChange={(verdict) => change({ default: verdict })}
@@ -87,15 +93,17 @@ function PolicyForm({ saved }: { saved: Policy }) {
         ))}
       </div>
 
-      <h3 className="pt-4 font-medium">Command patterns</h3>
+      <h3 className="pt-4 font-medium">{t("Command patterns")}</h3>
       <p className="text-sm text-soft">
-        A pattern matches a whole command, and <code>*</code> stands for any text. A command that matches none gets the
-        choice for <code>bash</code>.
+        {rich(
+          "A pattern matches a whole command, and {{code}} stands for any text. A command that matches none gets the choice for {{code2}}.",
+          { code: <code>*</code>, code2: <code>bash</code> },
+        )}
       </p>
       {policy.commands.map((rule, at) => (
         <div key={at} className="flex flex-wrap items-center gap-2">
           <input
-            aria-label={`Pattern ${at + 1}`}
+            aria-label={t("Pattern {{at}}", { at: at + 1 })}
             className="field flex-1 basis-48 font-mono"
             placeholder="git push *"
             required
@@ -106,29 +114,29 @@ function PolicyForm({ saved }: { saved: Policy }) {
             onChange={(event) => setRule(at, { ...rule, pattern: event.target.value })}
           />
           <Segments
-            label={`Choice for pattern ${at + 1}`}
+            label={t("Choice for pattern {{at}}", { at: at + 1 })}
             value={rule.verdict}
             options={VERDICTS}
             onChange={(verdict) => setRule(at, { ...rule, verdict })}
           />
           <IconButton
-            label={`Remove pattern ${at + 1}`}
+            label={t("Remove pattern {{at}}", { at: at + 1 })}
             icon={X}
             onClick={() => change({ commands: policy.commands.toSpliced(at, 1) })}
           />
         </div>
       ))}
       <Button icon={Plus} onClick={() => change({ commands: [...policy.commands, { pattern: "", verdict: "ask" }] })}>
-        Add a pattern
+        {t("Add a pattern")}
       </Button>
 
       <Failure error={save.error} />
       <div className={clsx("bottom-0 flex items-center justify-end gap-3 border-t bg-page py-3", edited && "sticky")}>
         <span role="status" className="text-sm text-soft">
-          {edited ? "Not saved yet" : save.isSuccess && "Saved. It applies from the next run."}
+          {edited ? t("Not saved yet") : save.isSuccess && t("Saved. It applies from the next run.")}
         </span>
         <Button type="submit" tone="primary" disabled={!edited} busy={save.isPending}>
-          Save policy
+          {t("Save policy")}
         </Button>
       </div>
     </form>

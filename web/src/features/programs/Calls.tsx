@@ -4,6 +4,8 @@ import { formatSize } from "@/features/files/names";
 import { Code } from "@/features/markdown/CodeBlock";
 import { plainOutput } from "@/features/steps/terminal";
 import { duration } from "@/features/usage/figures";
+import { t } from "@/i18n";
+import { locale } from "@/i18n/language";
 import { Fold } from "@/ui/Fold";
 import { Failure, Loading, Notice } from "@/ui/Notice";
 import { Sentence } from "@/ui/Sentence";
@@ -12,12 +14,14 @@ import { useCalls } from "./programs";
 type Call = Schemas["CallRecord"];
 
 export function figuresOf({ attempts, exit_code, signal, duration_ms, peak_memory_bytes }: Call): string {
-  if (attempts === 0) return "Not started";
+  if (attempts === 0) return t("Not started");
   const figures = [
-    typeof exit_code === "number" ? `Exit ${exit_code}` : signal && `Signal ${signal}`,
+    typeof exit_code === "number"
+      ? t("Exit {{exit_code}}", { exit_code })
+      : signal && t("Signal {{signal}}", { signal }),
     duration(duration_ms),
-    peak_memory_bytes > 0 && `${formatSize(peak_memory_bytes)} at most`,
-    attempts > 1 && `try ${attempts}`,
+    peak_memory_bytes > 0 && t("{{peak_memory_bytes}} at most", { peak_memory_bytes: formatSize(peak_memory_bytes) }),
+    attempts > 1 && t("try {{attempts}}", { attempts }),
   ];
   return figures.filter(Boolean).join(" · ");
 }
@@ -25,9 +29,9 @@ export function figuresOf({ attempts, exit_code, signal, duration_ms, peak_memor
 export function Calls({ name }: { name: string }) {
   const { data, error, refetch } = useCalls(name);
   if (!data) return error ? <Failure error={error} retry={refetch} /> : <Loading />;
-  if (data.length === 0) return <p className="text-sm text-soft">There are none since the server started.</p>;
+  if (data.length === 0) return <p className="text-sm text-soft">{t("There are none since the server started.")}</p>;
   return (
-    <ul aria-label="Recent calls" className="max-h-96 overflow-y-auto border-l pl-3">
+    <ul aria-label={t("Recent calls")} className="max-h-96 overflow-y-auto border-l pl-3">
       {data.map((call) => (
         <li key={call.request_id}>
           <Fold summary={<Summary call={call} />}>
@@ -41,13 +45,13 @@ export function Calls({ name }: { name: string }) {
 
 function Summary({ call }: { call: Call }) {
   const Icon = call.error ? CircleX : CircleCheck;
-  const when = new Date(call.started_at).toLocaleString("en", { dateStyle: "medium", timeStyle: "medium" });
+  const when = new Date(call.started_at).toLocaleString(locale, { dateStyle: "medium", timeStyle: "medium" });
   return (
     <>
       <Icon
         size={15}
         role="img"
-        aria-label={call.error ? "Failed" : "Done"}
+        aria-label={call.error ? t("Failed") : t("Done")}
         className={`shrink-0 ${call.error ? "text-bad" : "text-good"}`}
       />
       <span className="flex flex-wrap gap-x-3 py-1 text-xs tabular-nums">
@@ -66,13 +70,13 @@ export function CallDetails({ call: { error, stderr, request_id, version } }: { 
         </Notice>
       )}
       {stderr && (
-        <div role="group" aria-label="Its log" className="overflow-hidden rounded-xl border bg-side">
+        <div role="group" aria-label={t("Its log")} className="overflow-hidden rounded-xl border bg-side">
           <Code code={plainOutput(stderr).trimEnd()} className="max-h-48 wrap-anywhere whitespace-pre-wrap" />
         </div>
       )}
       <p className="text-xs wrap-anywhere text-soft">
-        Request {request_id}
-        {version && `, version ${version}`}
+        {t("Request {{request_id}}", { request_id })}
+        {version && t(", version {{version}}", { version })}
       </p>
     </div>
   );

@@ -4,6 +4,7 @@ import { useState } from "react";
 import type { Schemas } from "@/api/types";
 import { HostList } from "@/features/network/HostList";
 import { splitHosts } from "@/features/network/policies";
+import { t } from "@/i18n";
 import { Button, IconButton } from "@/ui/Button";
 import { Failure } from "@/ui/Notice";
 import { saveGrants } from "./programs";
@@ -17,9 +18,9 @@ interface Draft {
 function bodyOf({ hosts, secrets }: Draft): Schemas["SetGrants"] {
   const filled = secrets.filter(({ name, value }) => name.trim() || value);
   const named = new Map(filled.map(({ name, value }) => [name.trim(), value || null]));
-  if (named.size < filled.length) throw new Error("Two secrets have the same name.");
+  if (named.size < filled.length) throw new Error(t("Two secrets have the same name."));
   if (filled.some(({ name, value, saved }) => !saved && !(name.trim() && value))) {
-    throw new Error("A new secret needs a name and a value.");
+    throw new Error(t("A new secret needs a name and a value."));
   }
   return { hosts: splitHosts(hosts), secrets: Object.fromEntries(named) };
 }
@@ -45,18 +46,18 @@ export function Grants({ program, grants }: { program: string; grants: Schemas["
       }}
     >
       <HostList
-        label="Hosts"
-        hint="Those that this program may reach, one a line."
+        label={t("Hosts")}
+        hint={t("Those that this program may reach, one a line.")}
         placeholder="api.example.com"
         value={hosts}
         onChange={(hosts) => change({ hosts })}
       />
-      <div role="group" aria-label="Secrets" className="space-y-1.5">
-        <p className="text-sm font-medium">Secrets</p>
+      <div role="group" aria-label={t("Secrets")} className="space-y-1.5">
+        <p className="text-sm font-medium">{t("Secrets")}</p>
         {secrets.map((secret, at) => (
           <div key={at} className="flex items-center gap-2">
             <input
-              aria-label={`Name of secret ${at + 1}`}
+              aria-label={t("Name of secret {{at}}", { at: at + 1 })}
               className="field font-mono"
               placeholder="API_KEY"
               autoFocus={!secret.saved}
@@ -67,33 +68,33 @@ export function Grants({ program, grants }: { program: string; grants: Schemas["
               onChange={({ target }) => change({ secrets: secrets.with(at, { ...secret, name: target.value }) })}
             />
             <input
-              aria-label={`Value of secret ${at + 1}`}
+              aria-label={t("Value of secret {{at}}", { at: at + 1 })}
               type="password"
               className="field"
-              placeholder={secret.saved ? "Unchanged" : "Value"}
+              placeholder={secret.saved ? t("Unchanged") : t("Value")}
               autoComplete="new-password"
               value={secret.value}
               onChange={({ target }) => change({ secrets: secrets.with(at, { ...secret, value: target.value }) })}
             />
             <IconButton
-              label={`Remove secret ${at + 1}`}
+              label={t("Remove secret {{at}}", { at: at + 1 })}
               icon={Trash2}
               onClick={() => change({ secrets: secrets.toSpliced(at, 1) })}
             />
           </div>
         ))}
-        <p className="text-xs text-soft">It gets them as environment variables. They are masked in its logs.</p>
+        <p className="text-xs text-soft">{t("It gets them as environment variables. They are masked in its logs.")}</p>
       </div>
       <Failure error={save.error} />
       <div className="flex flex-wrap items-center gap-2">
         <Button icon={Plus} onClick={() => change({ secrets: [...secrets, { name: "", value: "", saved: false }] })}>
-          Add a secret
+          {t("Add a secret")}
         </Button>
         <Button type="submit" tone="primary" disabled={!edited} busy={save.isPending}>
-          Save access
+          {t("Save access")}
         </Button>
         <span role="status" className="text-sm text-soft">
-          {save.isSuccess && !edited && "Saved."}
+          {save.isSuccess && !edited && t("Saved.")}
         </span>
       </div>
     </form>

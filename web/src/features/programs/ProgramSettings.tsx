@@ -3,6 +3,8 @@ import { RotateCw, Trash2, Upload } from "lucide-react";
 import { useRef, useState, type ReactNode } from "react";
 import { useIsAdmin } from "@/features/auth/account";
 import { Code } from "@/features/markdown/CodeBlock";
+import { t } from "@/i18n";
+import { locale } from "@/i18n/language";
 import { Button, IconButton } from "@/ui/Button";
 import { count } from "@/ui/count";
 import { Confirm } from "@/ui/dialogs";
@@ -15,13 +17,13 @@ import { deleteProgram, reloadProgram, uploadProgram, usePrograms, type Program 
 import { TryCall } from "./TryCall";
 
 const STATUSES = {
-  ready: { label: "Ready", style: "text-good" },
-  loading: { label: "Loading", style: "text-soft" },
-  degraded: { label: "Degraded", style: "text-warn" },
-  broken: { label: "Broken", style: "text-bad" },
+  ready: { label: t("Ready"), style: "text-good" },
+  loading: { label: t("Loading"), style: "text-soft" },
+  degraded: { label: t("Degraded"), style: "text-warn" },
+  broken: { label: t("Broken"), style: "text-bad" },
 };
 
-const RUNTIMES = { python: "Python", node: "Node", exec: "Executable", wasm: "WebAssembly" };
+const RUNTIMES = { python: "Python", node: "Node", exec: t("Executable"), wasm: "WebAssembly" };
 
 export function ProgramSettings() {
   const admin = useIsAdmin();
@@ -31,8 +33,10 @@ export function ProgramSettings() {
   const installed = data?.find(({ name }) => name === upload.data?.name);
   return (
     <Section
-      title="Program agents"
-      lead="Programs that take JSON and files, and run in a sandbox with no model. Each is a tool for the lead agent and a step for workflows."
+      title={t("Program agents")}
+      lead={t(
+        "Programs that take JSON and files, and run in a sandbox with no model. Each is a tool for the lead agent and a step for workflows.",
+      )}
     >
       {admin && (
         <div className="flex flex-wrap items-center gap-x-3 gap-y-1">
@@ -47,15 +51,17 @@ export function ProgramSettings() {
             }}
           />
           <Button icon={Upload} busy={upload.isPending} onClick={() => picker.current?.click()}>
-            Upload a program
+            {t("Upload a program")}
           </Button>
           <span role="status" className="text-xs text-soft">
-            {upload.isPending ? "Installing and checking it…" : "A zip of a folder with agent.yaml."}
+            {upload.isPending ? t("Installing and checking it…") : t("A zip of a folder with agent.yaml.")}
           </span>
         </div>
       )}
       <Failure error={upload.error} />
-      {installed && !installed.problem && <Notice tone="good">“{installed.name}” is installed.</Notice>}
+      {installed && !installed.problem && (
+        <Notice tone="good">{t("“{{name}}” is installed.", { name: installed.name })}</Notice>
+      )}
       <Failure error={error} retry={refetch} />
       {isPending && <Loading />}
       {data
@@ -72,9 +78,9 @@ function ProgramRow({ program, admin }: { program: Program; admin: boolean }) {
   const reload = useMutation({ mutationFn: () => reloadProgram(name) });
   const [shown, setShown] = useState("");
   const parts: Record<string, ReactNode> = {
-    "Try it": manifest && <TryCall program={program} />,
-    "Recent calls": <Calls name={name} />,
-    Manifest: manifest && (
+    [t("Try it")]: manifest && <TryCall program={program} />,
+    [t("Recent calls")]: <Calls name={name} />,
+    [t("Manifest")]: manifest && (
       <div className="overflow-hidden rounded-xl border">
         <Code
           code={JSON.stringify(manifest, (_, value: unknown) => value ?? undefined, 2)}
@@ -83,12 +89,13 @@ function ProgramRow({ program, admin }: { program: Program; admin: boolean }) {
         />
       </div>
     ),
-    "Hosts and secrets": grants && !builtin && <Grants program={name} grants={grants} />,
+    [t("Hosts and secrets")]: grants && !builtin && <Grants program={name} grants={grants} />,
   };
   const facts = [
-    manifest && `${RUNTIMES[manifest.runtime]} · version ${manifest.version}`,
-    builtin && "built in",
-    active_calls > 0 && `${count(active_calls, "call")} under way`,
+    manifest &&
+      t("{{runtime}} · version {{version}}", { runtime: RUNTIMES[manifest.runtime], version: manifest.version }),
+    builtin && t("built in"),
+    active_calls > 0 && t("{{amount}} under way", { amount: count(active_calls, "call") }),
   ];
   return (
     <div role="group" aria-label={name} className="space-y-2 rounded-xl border bg-card px-4 py-3">
@@ -102,7 +109,7 @@ function ProgramRow({ program, admin }: { program: Program; admin: boolean }) {
         </div>
         {admin && (!builtin || status !== "ready") && (
           <IconButton
-            label="Load it again"
+            label={t("Load it again")}
             icon={RotateCw}
             disabled={reload.isPending}
             onClick={() => reload.mutate()}
@@ -110,25 +117,35 @@ function ProgramRow({ program, admin }: { program: Program; admin: boolean }) {
         )}
         {admin && !builtin && (
           <Confirm
-            title="Delete this program?"
-            description={`“${name}” will be gone, with its folder and its secrets. Workflows that name it will fail.`}
-            verb="Delete"
+            title={t("Delete this program?")}
+            description={t(
+              "“{{name}}” will be gone, with its folder and its secrets. Workflows that name it will fail.",
+              { name },
+            )}
+            verb={t("Delete")}
             onConfirm={() => deleteProgram(name)}
           >
-            <IconButton label="Delete" icon={Trash2} className="-mr-2" />
+            <IconButton label={t("Delete")} icon={Trash2} className="-mr-2" />
           </Confirm>
         )}
       </div>
       {status === "degraded" && paused_until && (
         <Notice>
-          It has failed repeatedly, and takes no calls until{" "}
-          {new Date(paused_until).toLocaleTimeString("en", { timeStyle: "short" })}.
-          {admin && " Loading it again ends the pause."}
+          {t("It has failed repeatedly, and takes no calls until {{value}}.", {
+            value: new Date(paused_until).toLocaleTimeString(locale, { timeStyle: "short" }),
+          })}
+          {admin && t(" Loading it again ends the pause.")}
         </Notice>
       )}
       {problem && (
         <Notice tone="bad">
-          {manifest && <p>The latest edit did not load, so version {manifest.version} is still in use.</p>}
+          {manifest && (
+            <p>
+              {t("The latest edit did not load, so version {{version}} is still in use.", {
+                version: manifest.version,
+              })}
+            </p>
+          )}
           <p className="whitespace-pre-wrap">
             <Sentence text={problem} />
           </p>

@@ -4,6 +4,7 @@ import { useRef, useState } from "react";
 import { shortPath } from "@/features/files/names";
 import { fileUrl } from "@/features/files/scope";
 import { Code } from "@/features/markdown/CodeBlock";
+import { t } from "@/i18n";
 import { Button, IconButton } from "@/ui/Button";
 import { GrowingText } from "@/ui/GrowingText";
 import { Failure } from "@/ui/Notice";
@@ -17,7 +18,7 @@ function parse(text: string): unknown {
   try {
     return JSON.parse(text.trim() || "{}");
   } catch (cause) {
-    throw new Error(`The input is not valid JSON: ${(cause as Error).message}`, { cause });
+    throw new Error(t("The input is not valid JSON: {{message}}", { message: (cause as Error).message }), { cause });
   }
 }
 
@@ -30,7 +31,7 @@ export function TryCall({ program: { name, manifest } }: { program: Program }) {
   return (
     <div className="space-y-2">
       <GrowingText
-        aria-label="Input, as JSON"
+        aria-label={t("Input, as JSON")}
         className="field font-mono"
         autoCapitalize="off"
         spellCheck={false}
@@ -49,21 +50,25 @@ export function TryCall({ program: { name, manifest } }: { program: Program }) {
       />
       <div className="flex flex-wrap items-center gap-2">
         <Button tone="primary" icon={Play} busy={call.isPending} onClick={() => call.mutate()}>
-          Call
+          {t("Call")}
         </Button>
         <Button tone="quiet" icon={Paperclip} onClick={() => picker.current?.click()}>
-          Attach files
+          {t("Attach files")}
         </Button>
         {files.map((file, at) => (
           <span key={at} className="flex min-w-0 items-center rounded-lg border pl-2.5 text-sm">
             <span className="truncate">{file.name}</span>
-            <IconButton label={`Remove ${file.name}`} icon={X} onClick={() => setFiles(files.toSpliced(at, 1))} />
+            <IconButton
+              label={t("Remove {{name}}", { name: file.name })}
+              icon={X}
+              onClick={() => setFiles(files.toSpliced(at, 1))}
+            />
           </span>
         ))}
       </div>
       <Failure error={call.error} />
       {outcome && (
-        <section aria-label="Outcome" className="space-y-2">
+        <section aria-label={t("Outcome")} className="space-y-2">
           <p role="status" className="text-xs text-soft">
             {figuresOf(outcome.call)}
           </p>

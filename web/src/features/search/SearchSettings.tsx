@@ -2,6 +2,7 @@ import { useMutation, useQuery } from "@tanstack/react-query";
 import { useState } from "react";
 import { api, queryClient, unwrap } from "@/api/client";
 import type { Schemas } from "@/api/types";
+import { t } from "@/i18n";
 import { Button } from "@/ui/Button";
 import { Field } from "@/ui/Field";
 import { Failure, Loading, Notice } from "@/ui/Notice";
@@ -15,15 +16,15 @@ type Draft = Schemas["SaveSearch"];
 const KEY = ["web-search"];
 
 const PROVIDERS: Record<Provider, { label: string; hint: string; key?: "needed" | "optional" }> = {
-  duckduckgo: { label: "DuckDuckGo", hint: "Needs no key, but often turns servers away as bots." },
+  duckduckgo: { label: "DuckDuckGo", hint: t("Needs no key, but often turns servers away as bots.") },
   searxng: {
     label: "SearXNG",
-    hint: "An instance of your own. Its settings.yml must list json under search.formats.",
+    hint: t("An instance of your own. Its settings.yml must list json under search.formats."),
     key: "optional",
   },
-  tavily: { label: "Tavily", hint: "A search API for agents, with a key from tavily.com.", key: "needed" },
-  brave: { label: "Brave Search", hint: "Brave's own index, with a key for its Search API.", key: "needed" },
-  off: { label: "None", hint: "The agent cannot search. It can still read pages whose address it knows." },
+  tavily: { label: "Tavily", hint: t("A search API for agents, with a key from tavily.com."), key: "needed" },
+  brave: { label: "Brave Search", hint: t("Brave's own index, with a key for its Search API."), key: "needed" },
+  off: { label: t("None"), hint: t("The agent cannot search. It can still read pages whose address it knows.") },
 };
 
 const OPTIONS = Object.entries(PROVIDERS).map(([value, { label }]) => ({ value: value as Provider, label }));
@@ -32,8 +33,10 @@ export function SearchSettings() {
   const search = useQuery({ queryKey: KEY, queryFn: () => unwrap(api.GET("/api/search")) });
   return (
     <Section
-      title="Web search"
-      lead="Choose the service that gets the agent's searches. Under a network allowlist, its host must be on the list."
+      title={t("Web search")}
+      lead={t(
+        "Choose the service that gets the agent's searches. Under a network allowlist, its host must be on the list.",
+      )}
     >
       <Failure error={search.error} retry={search.refetch} />
       {search.isPending && <Loading />}
@@ -73,7 +76,7 @@ function SearchForm({ provider, base_url, max_results, has_api_key, saved, fault
       }}
     >
       <Select
-        label="Service"
+        label={t("Service")}
         hint={hint}
         value={draft.provider}
         options={OPTIONS}
@@ -82,29 +85,29 @@ function SearchForm({ provider, base_url, max_results, has_api_key, saved, fault
       {draft.provider !== "off" && (
         <>
           <Field
-            label="Address"
+            label={t("Address")}
             required={draft.provider === "searxng"}
-            placeholder={draft.provider === "searxng" ? "http://localhost:8080" : "The service's own"}
+            placeholder={draft.provider === "searxng" ? "http://localhost:8080" : t("The service's own")}
             value={draft.base_url ?? ""}
             onChange={({ target }) => change({ ...draft, base_url: target.value })}
           />
           {key && (
             <Field
-              label="API key"
+              label={t("API key")}
               type="password"
               autoComplete="new-password"
-              hint={key === "optional" && "Only for an instance behind a login: a token, or USER:PASSWORD."}
-              placeholder={keepsKey ? "Saved. Leave empty to keep it" : undefined}
+              hint={key === "optional" && t("Only for an instance behind a login: a token, or USER:PASSWORD.")}
+              placeholder={keepsKey ? t("Saved. Leave empty to keep it") : undefined}
               value={draft.api_key ?? ""}
               onChange={({ target }) => change({ ...draft, api_key: target.value || undefined })}
             />
           )}
           <Field
-            label="Results for a search"
+            label={t("Results for a search")}
             type="number"
             min={1}
             max={20}
-            hint="The agent can ask for more, up to 20."
+            hint={t("The agent can ask for more, up to 20.")}
             value={draft.max_results ?? ""}
             onChange={({ target }) => change({ ...draft, max_results: target.value ? Number(target.value) : null })}
           />
@@ -113,17 +116,21 @@ function SearchForm({ provider, base_url, max_results, has_api_key, saved, fault
       {fault && !edited && <Notice tone="bad">{fault}</Notice>}
       {test.data && (
         <Notice tone={test.data.ok ? "good" : "bad"}>
-          {test.data.ok ? `It works. ${test.data.detail}` : <Sentence text={test.data.detail} />}
+          {test.data.ok ? (
+            t("It works. {{detail}}", { detail: test.data.detail })
+          ) : (
+            <Sentence text={test.data.detail} />
+          )}
         </Notice>
       )}
       <Failure error={save.error ?? test.error} />
       <div className="flex flex-wrap items-center justify-end gap-3 border-t py-3">
         <span role="status" className="text-sm text-soft">
-          {edited ? "Not saved yet" : save.isSuccess && "Saved. It applies at once."}
+          {edited ? t("Not saved yet") : save.isSuccess && t("Saved. It applies at once.")}
         </span>
         {saved && (
           <Button disabled={save.isPending} onClick={() => save.mutate(null)}>
-            Use the server's default
+            {t("Use the server's default")}
           </Button>
         )}
         <Button
@@ -134,10 +141,10 @@ function SearchForm({ provider, base_url, max_results, has_api_key, saved, fault
             test.mutate(draft);
           }}
         >
-          Test
+          {t("Test")}
         </Button>
         <Button type="submit" tone="primary" disabled={!edited} busy={save.isPending}>
-          Save search
+          {t("Save search")}
         </Button>
       </div>
     </form>

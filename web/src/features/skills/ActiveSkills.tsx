@@ -1,4 +1,5 @@
 import { BookOpen } from "lucide-react";
+import { t } from "@/i18n";
 
 /** One line above the composer, while the agent follows any skill. */
 export function ActiveSkills({ names = [] }: { names?: string[] }) {
@@ -7,7 +8,7 @@ export function ActiveSkills({ names = [] }: { names?: string[] }) {
     <p className="flex items-center gap-2 px-4 text-xs text-soft">
       <BookOpen size={14} className="shrink-0" aria-hidden />
       <span className="truncate">
-        {names.length === 1 ? "Active skill" : "Active skills"}: {names.join(", ")}
+        {names.length === 1 ? t("Active skill") : t("Active skills")}: {names.join(", ")}
       </span>
     </p>
   );

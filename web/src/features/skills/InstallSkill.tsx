@@ -3,6 +3,7 @@ import { Check } from "lucide-react";
 import { use } from "react";
 import { fetchRaw, hasStatus } from "@/api/client";
 import { FileScope, fileUrl, type FileRef } from "@/features/files/scope";
+import { t } from "@/i18n";
 import { Button } from "@/ui/Button";
 import { Confirm } from "@/ui/dialogs";
 import { Sentence } from "@/ui/Sentence";
@@ -19,19 +20,20 @@ export function InstallSkill({ file }: { file: FileRef }) {
     return (
       <span role="status" className="flex shrink-0 items-center gap-1 px-2 text-good">
         <Check size={15} aria-hidden />
-        Installed as /{install.data.skill_name}
+        {t("Installed as /")}
+        {install.data.skill_name}
       </span>
     );
   if (hasStatus(install.error, 409))
     return (
       <Confirm
-        title="Replace your skill?"
-        description="You already have a skill of this name. All its files will give way to these."
-        verb="Replace"
+        title={t("Replace your skill?")}
+        description={t("You already have a skill of this name. All its files will give way to these.")}
+        verb={t("Replace")}
         onConfirm={() => install.mutateAsync(true)}
       >
         <Button tone="quiet" className="h-8 text-accent!">
-          You have it. Replace…
+          {t("You have it. Replace…")}
         </Button>
       </Confirm>
     );
@@ -43,7 +45,7 @@ export function InstallSkill({ file }: { file: FileRef }) {
         </span>
       )}
       <Button tone="quiet" className="h-8 text-accent!" busy={install.isPending} onClick={() => install.mutate(false)}>
-        Install
+        {t("Install")}
       </Button>
     </>
   );

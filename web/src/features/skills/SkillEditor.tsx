@@ -1,6 +1,7 @@
 import { useMutation } from "@tanstack/react-query";
 import { useState } from "react";
 import type { Schemas } from "@/api/types";
+import { t } from "@/i18n";
 import { Button } from "@/ui/Button";
 import { Failure } from "@/ui/Notice";
 import { saveSkill, useSkills } from "./skills";
@@ -30,9 +31,11 @@ export function SkillEditor({ existing, onClose }: Props) {
   const isOwn = !!existing?.editable && name === existing.name;
   const save = useMutation({
     async mutationFn() {
-      if (!name) throw new Error("Give it a `name`, between two lines of `---` at the top.");
+      if (!name) throw new Error(t("Give it a `name`, between two lines of `---` at the top."));
       if (!isOwn && skills.some((skill) => skill.editable && skill.name === name))
-        throw new Error(`You already have a skill called “${name}”. Edit that one, or choose another name.`);
+        throw new Error(
+          t("You already have a skill called “{{name}}”. Edit that one, or choose another name.", { name }),
+        );
       await saveSkill(name, content);
     },
     onSuccess: onClose,
@@ -40,7 +43,7 @@ export function SkillEditor({ existing, onClose }: Props) {
   const files = existing?.files.filter((path) => path !== "SKILL.md") ?? [];
   const listed =
     files.slice(0, FILES_SHOWN).join(", ") +
-    (files.length > FILES_SHOWN ? `, and ${files.length - FILES_SHOWN} more` : "");
+    (files.length > FILES_SHOWN ? t(", and {{amount}} more", { amount: files.length - FILES_SHOWN }) : "");
   return (
     <div className="space-y-2">
       <textarea
@@ -53,23 +56,23 @@ export function SkillEditor({ existing, onClose }: Props) {
         value={content}
         onChange={(event) => setContent(event.target.value)}
       />
-      {listed && <p className="text-xs wrap-anywhere text-soft">Its other files: {listed}.</p>}
+      {listed && <p className="text-xs wrap-anywhere text-soft">{t("Its other files: {{listed}}.", { listed })}</p>}
       {existing && !isOwn && (
         <p className="text-xs text-soft">
-          Saving makes a new skill of your own from this text alone.
-          {listed && " To take the other files along, export the skill and install the zip."}
+          {t("Saving makes a new skill of your own from this text alone.")}
+          {listed && t(" To take the other files along, export the skill and install the zip.")}
         </p>
       )}
       <Failure error={save.error} />
       <div className="flex justify-end gap-2">
-        <Button onClick={onClose}>Cancel</Button>
+        <Button onClick={onClose}>{t("Cancel")}</Button>
         <Button
           tone="primary"
           busy={save.isPending}
           disabled={content === existing?.content}
           onClick={() => save.mutate()}
         >
-          {existing && !isOwn ? "Save as your own" : "Save"}
+          {existing && !isOwn ? t("Save as your own") : t("Save")}
         </Button>
       </div>
     </div>

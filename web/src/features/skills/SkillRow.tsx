@@ -1,6 +1,7 @@
 import { useMutation } from "@tanstack/react-query";
 import { Download, Eye, Pencil, Trash2, TriangleAlert } from "lucide-react";
 import { useState } from "react";
+import { t } from "@/i18n";
 import { ICON_BUTTON, IconButton } from "@/ui/Button";
 import { Confirm } from "@/ui/dialogs";
 import { Failure, Loading, Notice } from "@/ui/Notice";
@@ -10,10 +11,13 @@ import { deleteSkill, exportUrl, switchSkill, useSkillDetail, type Skill } from 
 
 function facts({ overrides, dependencies, allowed_tools, priority }: Skill): string {
   const all = [
-    overrides && "Stands in for the public skill",
-    dependencies.length > 0 && `Needs ${dependencies.join(", ")}`,
-    allowed_tools && `Allows ${allowed_tools.length > 0 ? `only ${allowed_tools.join(", ")}` : "no tools"}`,
-    priority !== 0 && `Priority ${priority}`,
+    overrides && t("Stands in for the public skill"),
+    dependencies.length > 0 && t("Needs {{dependencies}}", { dependencies: dependencies.join(", ") }),
+    allowed_tools &&
+      t("Allows {{tools}}", {
+        tools: allowed_tools.length > 0 ? t("only {{names}}", { names: allowed_tools.join(", ") }) : t("no tools"),
+      }),
+    priority !== 0 && t("Priority {{priority}}", { priority }),
   ];
   return all.filter(Boolean).join(" · ");
 }
@@ -38,7 +42,7 @@ export function SkillRow({ skill }: { skill: Skill }) {
           <span className={enabled ? "truncate" : "truncate text-soft"}>{name}</span>
         </label>
         <IconButton
-          label={editable ? "Edit" : "View"}
+          label={editable ? t("Edit") : t("View")}
           icon={editable ? Pencil : Eye}
           aria-expanded={open}
           onClick={() => setOpen(!open)}
@@ -47,8 +51,8 @@ export function SkillRow({ skill }: { skill: Skill }) {
           <a
             href={exportUrl(name)}
             download={`${name}.skill`}
-            aria-label="Export"
-            title="Export"
+            aria-label={t("Export")}
+            title={t("Export")}
             className={ICON_BUTTON}
           >
             <Download size={16} aria-hidden />
@@ -56,12 +60,12 @@ export function SkillRow({ skill }: { skill: Skill }) {
         )}
         {editable && (
           <Confirm
-            title="Delete this skill?"
-            description={`“${name}” and all its files will be gone. Export it first to keep a copy.`}
-            verb="Delete"
+            title={t("Delete this skill?")}
+            description={t("“{{name}}” and all its files will be gone. Export it first to keep a copy.", { name })}
+            verb={t("Delete")}
             onConfirm={() => deleteSkill(name)}
           >
-            <IconButton label="Delete" icon={Trash2} />
+            <IconButton label={t("Delete")} icon={Trash2} />
           </Confirm>
         )}
       </div>

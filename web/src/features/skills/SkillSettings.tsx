@@ -2,6 +2,7 @@ import { useMutation } from "@tanstack/react-query";
 import { Plus, Upload } from "lucide-react";
 import { useRef, useState } from "react";
 import { hasStatus } from "@/api/client";
+import { t } from "@/i18n";
 import { Button } from "@/ui/Button";
 import { Failure, Loading, Notice } from "@/ui/Notice";
 import { Section } from "@/ui/Section";
@@ -11,8 +12,8 @@ import { installZip, useSkills } from "./skills";
 import { search } from "./text";
 
 const GROUPS = [
-  { category: "custom", title: "Yours" },
-  { category: "public", title: "Public" },
+  { category: "custom", title: t("Yours") },
+  { category: "public", title: t("Public") },
 ];
 const SEARCHABLE_FROM = 12;
 
@@ -28,15 +29,17 @@ export function SkillSettings() {
   const shown = search(all, query);
   return (
     <Section
-      title="Skills"
-      lead="A skill is instructions and scripts for one kind of task. The agent loads one when it fits, or when your message starts with its /name."
+      title={t("Skills")}
+      lead={t(
+        "A skill is instructions and scripts for one kind of task. The agent loads one when it fits, or when your message starts with its /name.",
+      )}
     >
       <div className="flex flex-wrap gap-2">
         <Button icon={Plus} disabled={adding} onClick={() => setAdding(true)}>
-          New skill
+          {t("New skill")}
         </Button>
         <Button icon={Upload} busy={install.isPending} onClick={() => picker.current?.click()}>
-          Install a zip
+          {t("Install a zip")}
         </Button>
         <input
           ref={picker}
@@ -51,8 +54,8 @@ export function SkillSettings() {
         {(all.length >= SEARCHABLE_FROM || query) && (
           <input
             type="search"
-            aria-label="Search skills"
-            placeholder="Search"
+            aria-label={t("Search skills")}
+            placeholder={t("Search")}
             className="field min-w-32 flex-1 basis-0 py-1.5"
             value={query}
             onChange={(event) => setQuery(event.target.value)}
@@ -62,7 +65,9 @@ export function SkillSettings() {
       {install.data && <Notice tone="good">{install.data.message}</Notice>}
       {install.isError && hasStatus(install.error, 409) ? (
         <Notice
-          action={<Button onClick={() => install.mutate({ ...install.variables, replace: true })}>Replace</Button>}
+          action={
+            <Button onClick={() => install.mutate({ ...install.variables, replace: true })}>{t("Replace")}</Button>
+          }
         >
           {install.error.message}
         </Notice>
@@ -73,7 +78,7 @@ export function SkillSettings() {
       <Failure error={skills.error} retry={skills.refetch} />
       {skills.isPending && <Loading />}
       {query && shown.length === 0 && (
-        <p className="text-sm text-soft">No skill has that in its name or description.</p>
+        <p className="text-sm text-soft">{t("No skill has that in its name or description.")}</p>
       )}
       {GROUPS.map(({ category, title }) => {
         const group = shown.filter((skill) => skill.category === category);

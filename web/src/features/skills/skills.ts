@@ -1,6 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { api, fetchRaw, queryClient, unwrap } from "@/api/client";
 import type { Schemas } from "@/api/types";
+import { t } from "@/i18n";
 
 export type Skill = Schemas["Skill"];
 export type Installed = Schemas["SkillInstalled"];
@@ -38,7 +39,8 @@ export const deleteSkill = (name: string) => changing(unwrap(api.DELETE("/api/sk
 
 export async function installZip(zip: Blob, replace: boolean): Promise<Installed> {
   // A browser that is refused in mid-upload reports only a broken connection.
-  if (zip.size > MAX_ARCHIVE_MIB << 20) throw new Error(`A skill's zip may have at most ${MAX_ARCHIVE_MIB} MiB.`);
+  if (zip.size > MAX_ARCHIVE_MIB << 20)
+    throw new Error(t("A skill's zip may have at most {{max_archive_mib}} MiB.", { max_archive_mib: MAX_ARCHIVE_MIB }));
   const init = { method: "POST", headers: { "Content-Type": "application/zip" }, body: zip };
   return (await (await changing(fetchRaw(`/api/skills/custom?replace=${replace}`, init))).json()) as Installed;
 }

@@ -1,5 +1,6 @@
 import { useId, useState, type KeyboardEvent } from "react";
 import { isSendKey } from "@/browser/keys";
+import { t } from "@/i18n";
 import { useSkills } from "./skills";
 import { search, slashQuery } from "./text";
 
@@ -34,7 +35,7 @@ export function useSlashMenu(text: string, setText: (text: string) => void) {
     <ul
       id={id}
       role="listbox"
-      aria-label="Skills"
+      aria-label={t("Skills")}
       tabIndex={0}
       className="absolute inset-x-0 bottom-full z-30 mb-2 max-h-[32dvh] overflow-y-auto rounded-xl border bg-card p-1 text-sm shadow-lg"
     >

@@ -1,6 +1,7 @@
 import { Link2, TriangleAlert } from "lucide-react";
 import { use, useMemo } from "react";
 import type { Turn } from "@/features/conversation/turns";
+import { t } from "@/i18n";
 import { count } from "@/ui/count";
 import { Fold } from "@/ui/Fold";
 import { citationsIn } from "./citations";
@@ -31,13 +32,13 @@ export function Sources({ said, work }: { said: string; work: Turn["work"] }) {
       <Link2 size={15} className="shrink-0" aria-hidden />
       <span>
         {count(pages.length, "source")}
-        {unseen > 0 && <span className="text-warn">, {unseen} not seen</span>}
+        {unseen > 0 && <span className="text-warn">{t(", {{unseen}} not seen", { unseen })}</span>}
       </span>
     </>
   );
   return (
     <Fold summary={summary} suggestOpen={pages.length <= FEW}>
-      <ol aria-label="Sources" className="divide-y rounded-xl border bg-card text-sm">
+      <ol aria-label={t("Sources")} className="divide-y rounded-xl border bg-card text-sm">
         {pages.map(({ url, label }) => {
           const sighting = seen(url);
           return (
@@ -46,7 +47,7 @@ export function Sources({ said, work }: { said: string; work: Turn["work"] }) {
                 <SourceLink url={url} title={sighting?.title || label} />
               </span>
               {sighting ? (
-                <span className="shrink-0 text-xs text-soft">{sighting.read ? "Read" : "Seen, not opened"}</span>
+                <span className="shrink-0 text-xs text-soft">{sighting.read ? t("Read") : t("Seen, not opened")}</span>
               ) : (
                 <span className="shrink-0 text-xs text-warn">
                   <TriangleAlert size={12} className="mr-1 inline align-[-0.1em]" aria-hidden />

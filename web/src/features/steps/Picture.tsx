@@ -1,6 +1,7 @@
 import { use, useState } from "react";
 import { baseName } from "@/features/files/names";
 import { FileScope, fileUrl } from "@/features/files/scope";
+import { t } from "@/i18n";
 
 /** A picture that the model has looked at. */
 export function Picture({ path, callId }: { path: string; callId: string }) {
@@ -13,7 +14,7 @@ export function Picture({ path, callId }: { path: string; callId: string }) {
     return { file, url: url.includes("?") ? url : `${url}?call=${encodeURIComponent(callId)}` };
   });
   const source = sources.find(({ url }) => !missing.includes(url));
-  if (!source) return <p className="mb-2 ml-6 text-xs text-soft">The picture is no longer there.</p>;
+  if (!source) return <p className="mb-2 ml-6 text-xs text-soft">{t("The picture is no longer there.")}</p>;
   return (
     <button type="button" className="mt-1 mb-2 ml-6 block rounded-lg" onClick={() => open(source.file)}>
       <img

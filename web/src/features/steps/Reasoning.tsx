@@ -1,4 +1,5 @@
 import { Lightbulb } from "lucide-react";
+import { t } from "@/i18n";
 import { Spinner } from "@/ui/Button";
 import { Fold } from "@/ui/Fold";
 import { useFollowEnd } from "@/ui/useFollowEnd";
@@ -7,7 +8,7 @@ export function Reasoning({ text, thinking }: { text: string; thinking: boolean 
   const summary = (
     <>
       {thinking ? <Spinner /> : <Lightbulb size={15} aria-hidden />}
-      {thinking ? "Thinking" : "Reasoning"}
+      {thinking ? t("Thinking") : t("Reasoning")}
     </>
   );
   return (

@@ -7,6 +7,7 @@ import { todosIn } from "@/features/plan/todos";
 import { hitsOf, pageOf } from "@/features/sources/results";
 import { SearchHits } from "@/features/sources/SearchHits";
 import { SourceLink } from "@/features/sources/SourceLink";
+import { t } from "@/i18n";
 import { Spinner } from "@/ui/Button";
 import { count } from "@/ui/count";
 import { Fold } from "@/ui/Fold";
@@ -44,8 +45,10 @@ export const ToolStep = memo(function ToolStep({ name, args, result, output, ahe
       <span className="truncate">
         {label} {subject && <code className="text-[0.8125rem]">{subject}</code>}
       </span>
-      {result?.status === "error" && <CircleX size={15} role="img" aria-label="Failed" className="shrink-0 text-bad" />}
-      {!result && !live && <span className="shrink-0 text-xs text-warn">{begun ? "Paused" : "Not run"}</span>}
+      {result?.status === "error" && (
+        <CircleX size={15} role="img" aria-label={t("Failed")} className="shrink-0 text-bad" />
+      )}
+      {!result && !live && <span className="shrink-0 text-xs text-warn">{begun ? t("Paused") : t("Not run")}</span>}
     </>
   );
   return (
@@ -68,7 +71,9 @@ export const ToolStep = memo(function ToolStep({ name, args, result, output, ahe
       </Fold>
       {ahead !== undefined && (
         <p role="status" className="mb-1 ml-6 text-xs text-warn">
-          Waiting for a free sandbox: {ahead === 0 ? "next in line" : `${count(ahead, "thread")} ahead`}
+          {t("Waiting for a free sandbox: {{value}}", {
+            value: ahead === 0 ? t("next in line") : t("{{amount}} ahead", { amount: count(ahead, "thread") }),
+          })}
         </p>
       )}
       {result && pictures.map((path) => <Picture key={path} path={path} callId={result.tool_call_id} />)}
@@ -82,11 +87,11 @@ function Output({ text, follow }: { text: string; follow: boolean }) {
     <div
       ref={scroller}
       role="group"
-      aria-label="Output"
+      aria-label={t("Output")}
       tabIndex={0}
       className="terminal max-h-64 bg-side -outline-offset-2"
     >
-      <pre>{text || <span className="text-soft">No output</span>}</pre>
+      <pre>{text || <span className="text-soft">{t("No output")}</span>}</pre>
     </div>
   );
 }

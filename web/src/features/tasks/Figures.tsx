@@ -1,5 +1,6 @@
 import { useEffect, useState } from "react";
 import { costOf, duration } from "@/features/usage/figures";
+import { t } from "@/i18n";
 import { count } from "@/ui/count";
 import { spendingOf, timeOf, type Task } from "./tasks";
 
@@ -15,7 +16,8 @@ export function Figures({ tasks, brief = false }: { tasks: Task[]; brief?: boole
   const time = timeOf(tasks, now);
   const { tokens, cost, estimated } = spendingOf(tasks);
   const figures = [
-    time !== undefined && (running && time < 60_000 ? `${Math.floor(time / 1000)} s` : duration(time)),
+    time !== undefined &&
+      (running && time < 60_000 ? t("{{seconds}} s", { seconds: Math.floor(time / 1000) }) : duration(time)),
     ...(brief || tokens === 0 ? [] : [(estimated ? "≈ " : "") + count(tokens, "token"), costOf(cost)]),
   ];
   return <span className="tabular-nums">{figures.filter(Boolean).join(" · ")}</span>;

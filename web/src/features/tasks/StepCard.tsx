@@ -3,6 +3,7 @@ import { use } from "react";
 import type { Message } from "@/api/types";
 import { textOf } from "@/features/conversation/reducer";
 import { describe } from "@/features/steps/tools";
+import { t } from "@/i18n";
 import { Sentence } from "@/ui/Sentence";
 import { Figures } from "./Figures";
 import { TaskScope } from "./scope";
@@ -32,7 +33,8 @@ export function StepCard({ step: { id, after, tasks, shown } }: { step: Step }) 
   const counted = lastTries(tasks);
   const done = counted.filter((task) => task.status === "completed").length;
   const news = status === "running" ? activityIn(scope.doing[keyOf(shown)]) : (shown.error ?? shown.result);
-  const progress = counted.length > 1 && !shown.error && `${done} of ${counted.length} done`;
+  const progress =
+    counted.length > 1 && !shown.error && t("{{done}} of {{amount}} done", { done, amount: counted.length });
   const isShown = scope.shown?.callId === callId && scope.shown.step === id;
   return (
     <button
@@ -55,10 +57,10 @@ export function StepCard({ step: { id, after, tasks, shown } }: { step: Step }) 
         <Figures tasks={tasks} brief />
       </span>
       <span className={clsx("truncate", (status === "failed" || status === "timed_out") && "text-bad")}>
-        {status === "skipped" && news && "Skipped: "}
+        {status === "skipped" && news && t("Skipped: ")}
         <Sentence text={progress || news?.trim().slice(0, 200) || STATUSES[status].label} />
       </span>
-      {after.length > 0 && <span className="sr-only">After {after.join(", ")}</span>}
+      {after.length > 0 && <span className="sr-only">{t("After {{after}}", { after: after.join(", ") })}</span>}
     </button>
   );
 }

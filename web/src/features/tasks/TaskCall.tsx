@@ -1,5 +1,6 @@
 import { use, useMemo, type ComponentProps } from "react";
 import { ToolStep } from "@/features/steps/ToolStep";
+import { t } from "@/i18n";
 import { Figures } from "./Figures";
 import { Graph } from "./Graph";
 import { BOX_HEIGHT } from "./layout";
@@ -30,15 +31,13 @@ export function TaskCall({ id, ...call }: { id: string } & ComponentProps<typeof
       <ToolStep {...call} begun />
       <div className="mt-1 mb-2 space-y-2">
         <Graph
-          label="Tasks"
+          label={t("Tasks")}
           nodes={steps}
           render={(step) => <StepCard step={step} />}
           isPending={({ shown }) => shown.status !== "completed"}
         />
         <p className="flex flex-wrap justify-between gap-x-3 text-xs text-soft">
-          <span role="status">
-            {done} of {steps.length} done
-          </span>
+          <span role="status">{t("{{done}} of {{amount}} done", { done, amount: steps.length })}</span>
           <Figures tasks={tasks} />
         </p>
       </div>

@@ -6,6 +6,7 @@ import { textOf } from "@/features/conversation/reducer";
 import { Session, type View } from "@/features/conversation/session";
 import { FileCard } from "@/features/files/FileCard";
 import { Code } from "@/features/markdown/CodeBlock";
+import { t } from "@/i18n";
 import { IconButton } from "@/ui/Button";
 import { Sheet } from "@/ui/dialogs";
 import { Failure, Loading, Notice } from "@/ui/Notice";
@@ -40,7 +41,7 @@ export default function TaskPanel({ view, shown, onClose }: Props) {
   const contents = (
     <aside
       ref={panel}
-      aria-label="Task"
+      aria-label={t("Task")}
       tabIndex={-1}
       onKeyDown={(event) => event.key === "Escape" && close()}
       // Going to a task's own task, or back, removes the button that has the focus.
@@ -52,7 +53,7 @@ export default function TaskPanel({ view, shown, onClose }: Props) {
   );
   if (beside) return contents;
   return (
-    <Sheet title="Task" className="right-0 w-full max-w-2xl" onClose={onClose}>
+    <Sheet title={t("Task")} className="right-0 w-full max-w-2xl" onClose={onClose}>
       {contents}
     </Sheet>
   );
@@ -67,15 +68,15 @@ function StepDetails({ view, shown, onClose, onBack }: Props & { onBack?: () => 
   const task = step?.tasks.find(({ task_id }) => task_id === picked) ?? step?.shown;
   const header = (
     <header className="flex h-13 shrink-0 items-center gap-2 border-b px-3">
-      {onBack && <IconButton label="Back to the task that started it" icon={ArrowLeft} onClick={onBack} />}
+      {onBack && <IconButton label={t("Back to the task that started it")} icon={ArrowLeft} onClick={onBack} />}
       <h2 className="min-w-0 flex-1 truncate pl-1 text-sm font-medium">{task?.description || shown.step}</h2>
-      <IconButton label="Close the task" icon={X} onClick={onClose} />
+      <IconButton label={t("Close the task")} icon={X} onClick={onClose} />
     </header>
   );
   if (!step || !task) {
     return (
       <Page header={header}>
-        <Notice>This version of the thread has no such task.</Notice>
+        <Notice>{t("This version of the thread has no such task.")}</Notice>
       </Page>
     );
   }
@@ -84,7 +85,7 @@ function StepDetails({ view, shown, onClose, onBack }: Props & { onBack?: () => 
     <div className="space-y-3">
       {step.tasks.length > 1 && (
         <Select
-          label="Part"
+          label={t("Part")}
           value={task.task_id}
           options={step.tasks.map(({ task_id, status }) => ({
             value: task_id,
@@ -100,14 +101,16 @@ function StepDetails({ view, shown, onClose, onBack }: Props & { onBack?: () => 
         </span>
         <Figures tasks={[task]} />
       </div>
-      {step.after.length > 0 && <p className="text-sm wrap-anywhere text-soft">After {step.after.join(", ")}</p>}
+      {step.after.length > 0 && (
+        <p className="text-sm wrap-anywhere text-soft">{t("After {{after}}", { after: step.after.join(", ") })}</p>
+      )}
       {task.error && (
         <Notice tone={task.status === "failed" || task.status === "timed_out" ? "bad" : "info"}>
           <Sentence text={task.error} />
         </Notice>
       )}
       {task.files.length > 0 && (
-        <ul aria-label="Its files" className="flex flex-wrap gap-2">
+        <ul aria-label={t("Its files")} className="flex flex-wrap gap-2">
           {task.files.map((path) => (
             <FileCard key={path} file={{ path }} />
           ))}
@@ -129,8 +132,8 @@ function StepDetails({ view, shown, onClose, onBack }: Props & { onBack?: () => 
   return (
     <Page header={header}>
       {facts}
-      {input && <Block title="Input" code={pretty(input)} />}
-      {task.status === "completed" && output && <Block title="Result" code={output} />}
+      {input && <Block title={t("Input")} code={pretty(input)} />}
+      {task.status === "completed" && output && <Block title={t("Result")} code={output} />}
     </Page>
   );
 }
@@ -160,7 +163,7 @@ function Page({ header, follow = false, children }: { header: ReactNode; follow?
       <div
         ref={scroller}
         role="group"
-        aria-label="Details"
+        aria-label={t("Details")}
         tabIndex={0}
         className="relative flex-1 overflow-y-auto -outline-offset-2"
       >

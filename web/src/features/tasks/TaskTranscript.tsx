@@ -5,6 +5,7 @@ import { draftReply, Reply, storedReply } from "@/features/conversation/Reply";
 import type { View } from "@/features/conversation/session";
 import { turnsOf } from "@/features/conversation/turns";
 import { seenIn, SeenLinks } from "@/features/sources/seen";
+import { t } from "@/i18n";
 
 /** A sub-agent's thread, to read only: it takes its orders from the agent that started it. */
 export function TaskTranscript({ view: { conversation, run } }: { view: View }) {
@@ -29,7 +30,7 @@ export function TaskTranscript({ view: { conversation, run } }: { view: View }) 
               {ask && (
                 <p
                   role="note"
-                  aria-label="Its instructions"
+                  aria-label={t("Its instructions")}
                   tabIndex={0}
                   className="mb-3 max-h-56 overflow-y-auto rounded-2xl bg-wash px-4 py-2.5 text-sm leading-relaxed wrap-anywhere whitespace-pre-wrap"
                 >

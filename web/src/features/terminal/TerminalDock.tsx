@@ -2,6 +2,7 @@ import type { Terminal } from "@xterm/xterm";
 import clsx from "clsx";
 import { Maximize2, Minimize2, RotateCw, X } from "lucide-react";
 import { useEffect, useRef, useState } from "react";
+import { t } from "@/i18n";
 import { Button, IconButton, Spinner } from "@/ui/Button";
 import { Notice } from "@/ui/Notice";
 import { openScreen } from "./screen";
@@ -48,24 +49,24 @@ export default function TerminalDock({ threadId, onClose }: { threadId: string; 
 
   return (
     <section
-      aria-label="Terminal"
+      aria-label={t("Terminal")}
       className={clsx("flex flex-col bg-card", large ? "absolute inset-0 z-20" : "h-[40%] min-h-44 shrink-0 border-t")}
     >
       <div className="flex h-10 shrink-0 items-center gap-1 pr-3 pl-4">
-        <h2 className="text-sm font-medium">Terminal</h2>
+        <h2 className="text-sm font-medium">{t("Terminal")}</h2>
         <span role="status" className="flex min-w-0 flex-1 items-center gap-1.5 pl-2 text-xs text-soft">
           {(status.type === "connecting" || status.type === "waiting") && <Spinner />}
           <span className="truncate">{describe(status)}</span>
         </span>
         <IconButton
-          label={large ? "Shrink terminal" : "Enlarge terminal"}
+          label={large ? t("Shrink terminal") : t("Enlarge terminal")}
           icon={large ? Minimize2 : Maximize2}
           onClick={() => {
             setLarge(!large);
             screen.current?.focus();
           }}
         />
-        <IconButton label="Close terminal" icon={X} onClick={onClose} />
+        <IconButton label={t("Close terminal")} icon={X} onClick={onClose} />
       </div>
       <div className="min-h-0 flex-1 overflow-hidden pb-2 pl-4">
         {/* The app has a class of the same name as xterm.js's. */}
@@ -76,7 +77,7 @@ export default function TerminalDock({ threadId, onClose }: { threadId: string; 
           <Notice
             action={
               <Button icon={RotateCw} onClick={restart}>
-                New shell
+                {t("New shell")}
               </Button>
             }
           >
@@ -104,11 +105,13 @@ export default function TerminalDock({ threadId, onClose }: { threadId: string; 
 function describe(status: Status): string {
   switch (status.type) {
     case "connecting":
-      return "Connecting…";
+      return t("Connecting…");
     case "waiting":
-      return status.ahead > 0 ? `Waiting for a sandbox, ${status.ahead} ahead` : "Waiting for a sandbox, next in line";
+      return status.ahead > 0
+        ? t("Waiting for a sandbox, {{ahead}} ahead", { ahead: status.ahead })
+        : t("Waiting for a sandbox, next in line");
     case "ready":
-      return "In the agent's sandbox";
+      return t("In the agent's sandbox");
     case "end":
       return "";
   }

@@ -1,4 +1,5 @@
 import type { Schemas } from "@/api/types";
+import { t } from "@/i18n";
 
 export type Status = { type: "connecting" } | Schemas["TerminalEvent"];
 
@@ -12,9 +13,10 @@ export interface Screen {
 /** Output that may be on its way or waiting to be drawn. Little enough that Ctrl-C shows at once. */
 const WINDOW_BYTES = 128 * 1024;
 const PIECE_BYTES = 32 * 1024;
-const NOT_OPENED =
-  "The terminal could not be opened. Check that the server runs, and that a proxy passes WebSockets on.";
-const LOST = "The connection was lost.";
+const NOT_OPENED = t(
+  "The terminal could not be opened. Check that the server runs, and that a proxy passes WebSockets on.",
+);
+const LOST = t("The connection was lost.");
 
 /** One shell in the thread's sandbox, for as long as its WebSocket lasts. */
 export class Shell {

@@ -2,6 +2,7 @@ import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import type { Schemas } from "@/api/types";
 import { fetchUsage } from "@/features/conversation/requests";
 import { displayName, useModels } from "@/features/models/models";
+import { t } from "@/i18n";
 import { Failure } from "@/ui/Notice";
 import { costOf, figure, percent } from "./figures";
 
@@ -23,22 +24,26 @@ export function Spending({ threadId, usage }: { threadId: string; usage: Schemas
   return (
     <>
       <section className="space-y-1.5 p-3.5">
-        <h2 className="font-medium">Used so far</h2>
+        <h2 className="font-medium">{t("Used so far")}</h2>
         <dl className="space-y-1">
-          <Row name="Input tokens" value={about + figure(input)} />
-          <Row name="Of those, cached" value={`${figure(cached)} (${percent(cached, input)})`} />
-          <Row name="Output tokens" value={about + figure(output)} />
-          <Row name="Cost" value={cost ? about + cost : "No prices are set"} />
+          <Row name={t("Input tokens")} value={about + figure(input)} />
+          <Row name={t("Of those, cached")} value={`${figure(cached)} (${percent(cached, input)})`} />
+          <Row name={t("Output tokens")} value={about + figure(output)} />
+          <Row name={t("Cost")} value={cost ? about + cost : t("No prices are set")} />
         </dl>
         {cost && unpriced.length > 0 && (
-          <p className="text-xs text-soft">The cost leaves out {unpriced.join(", ")}, for lack of prices.</p>
+          <p className="text-xs text-soft">
+            {t("The cost leaves out {{unpriced}}, for lack of prices.", { unpriced: unpriced.join(", ") })}
+          </p>
         )}
-        {estimated && <p className="text-xs text-soft">Partly estimated: a provider did not report its usage.</p>}
+        {estimated && (
+          <p className="text-xs text-soft">{t("Partly estimated: a provider did not report its usage.")}</p>
+        )}
         <Failure error={split.error} retry={split.refetch} />
       </section>
       {byModel.length > 1 && (
         <section className="space-y-1.5 p-3.5">
-          <h2 className="font-medium">Tokens by model</h2>
+          <h2 className="font-medium">{t("Tokens by model")}</h2>
           <dl className="space-y-1">
             {byModel.map(([name, { tokens }]) => (
               <Row key={name} name={displayName(models, name)} value={figure(tokens)} />

@@ -1,6 +1,7 @@
 import { useMutation } from "@tanstack/react-query";
 import { FoldVertical } from "lucide-react";
 import type { Session, View } from "@/features/conversation/session";
+import { t } from "@/i18n";
 import { Button, Spinner } from "@/ui/Button";
 import { Failure } from "@/ui/Notice";
 import { Popover } from "@/ui/Popover";
@@ -17,8 +18,8 @@ export function UsageMeter({ session, view }: { session: Session; view: View }) 
   if (!context) return null;
   const { token_count: used, max_context_tokens: size } = context;
   const share = Math.min(used / size, 1);
-  const label = `Context: ${percent(used, size)} used`;
-  const blocked = view.run ? "once the agent has stopped" : view.branch && "in the newest version";
+  const label = t("Context: {{used}} used", { used: percent(used, size) });
+  const blocked = view.run ? t("once the agent has stopped") : view.branch && t("in the newest version");
   const button = (
     <button
       type="button"
@@ -32,12 +33,12 @@ export function UsageMeter({ session, view }: { session: Session; view: View }) 
     </button>
   );
   return (
-    <Popover label="Context and usage" button={button} align="end">
+    <Popover label={t("Context and usage")} button={button} align="end">
       <section className="space-y-2.5 p-3.5">
         <div className="flex items-baseline justify-between gap-3">
-          <h2 className="font-medium">Context</h2>
+          <h2 className="font-medium">{t("Context")}</h2>
           <p className="text-soft tabular-nums">
-            {figure(used)} of {figure(size)} tokens
+            {t("{{used}} of {{size}} tokens", { used: figure(used), size: figure(size) })}
           </p>
         </div>
         <div aria-hidden className="h-1.5 overflow-hidden rounded-full bg-wash">
@@ -46,10 +47,10 @@ export function UsageMeter({ session, view }: { session: Session; view: View }) 
         <div className="flex items-center gap-3">
           <p role="status" className="flex-1 text-xs text-soft">
             {compact.data
-              ? (compact.data.reason ?? "Compacted. The transcript stays whole.")
+              ? (compact.data.reason ?? t("Compacted. The transcript stays whole."))
               : blocked
-                ? `You can compact ${blocked}.`
-                : `At ${percent(DUE, 1)}, older steps are summarised for the model.`}
+                ? t("You can compact {{blocked}}.", { blocked })
+                : t("At {{due}}, older steps are summarised for the model.", { due: percent(DUE, 1) })}
           </p>
           <Button
             icon={compact.isPending ? undefined : FoldVertical}
@@ -58,7 +59,7 @@ export function UsageMeter({ session, view }: { session: Session; view: View }) 
             onClick={() => compact.isPending || compact.mutate()}
           >
             {compact.isPending && <Spinner />}
-            Compact now
+            {t("Compact now")}
           </Button>
         </div>
         <Failure error={compact.error} />

@@ -1,4 +1,7 @@
-export const figure = (amount: number) => amount.toLocaleString("en");
+import { t } from "@/i18n";
+import { locale } from "@/i18n/language";
+
+export const figure = (amount: number) => amount.toLocaleString(locale);
 
 /** One request often costs less than a cent, which must not read as nothing. */
 function money(amount: number, currency: string) {
@@ -6,7 +9,7 @@ function money(amount: number, currency: string) {
     amount > 0 && amount < 0.1
       ? { maximumSignificantDigits: 2 }
       : { minimumFractionDigits: 2, maximumFractionDigits: 2 };
-  return `${amount.toLocaleString("en", digits)} ${currency}`;
+  return `${amount.toLocaleString(locale, digits)} ${currency}`;
 }
 
 export const costOf = (byCurrency: Record<string, number>) =>
@@ -21,8 +24,11 @@ export function percent(part: number, whole: number) {
 
 export function duration(milliseconds: number): string {
   const seconds = Math.round(milliseconds / 1000);
-  if (milliseconds < 999.5) return `${milliseconds.toFixed(milliseconds < 10 ? 1 : 0)} ms`;
-  if (seconds < 60) return `${(milliseconds / 1000).toFixed(1)} s`;
+  if (milliseconds < 999.5)
+    return t("{{milliseconds}} ms", { milliseconds: milliseconds.toFixed(milliseconds < 10 ? 1 : 0) });
+  if (seconds < 60) return t("{{seconds}} s", { seconds: (milliseconds / 1000).toFixed(1) });
   const minutes = Math.floor(seconds / 60);
-  return minutes < 60 ? `${minutes} min ${seconds % 60} s` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+  return minutes < 60
+    ? t("{{minutes}} min {{seconds}} s", { minutes, seconds: seconds % 60 })
+    : t("{{hours}} h {{minutes}} min", { hours: Math.floor(minutes / 60), minutes: minutes % 60 });
 }

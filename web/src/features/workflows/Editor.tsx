@@ -1,4 +1,6 @@
 import { useId } from "react";
+import { t } from "@/i18n";
+import { rich } from "@/i18n/rich";
 import { count } from "@/ui/count";
 import { Failure, Notice } from "@/ui/Notice";
 import { Sentence } from "@/ui/Sentence";
@@ -17,13 +19,16 @@ export function Editor({ text, onChange, checked: { verdict, error, refetch } }:
     <div className="space-y-2">
       <div className="flex items-baseline justify-between gap-3 text-sm">
         <label htmlFor={id} className="font-medium">
-          Definition
+          {t("Definition")}
         </label>
         <span className="text-xs text-soft">
-          YAML or JSON ·{" "}
-          <a href="/api/workflow-schema" target="_blank" className="link">
-            Schema
-          </a>
+          {rich("YAML or JSON · {{link}}", {
+            link: (
+              <a href="/api/workflow-schema" target="_blank" className="link">
+                {t("Schema")}
+              </a>
+            ),
+          })}
         </span>
       </div>
       <div className="flex max-h-[58dvh] items-start overflow-y-auto rounded-lg border bg-card font-mono text-base leading-6 outline-accent focus-within:outline-2 sm:text-[0.8125rem]">
@@ -46,7 +51,11 @@ export function Editor({ text, onChange, checked: { verdict, error, refetch } }:
       </div>
       <div id={`${id}-verdict`}>
         <Failure error={error} retry={refetch} />
-        {verdict?.outline && <Notice tone="good">Valid, with {count(verdict.outline.steps.length, "step")}.</Notice>}
+        {verdict?.outline && (
+          <Notice tone="good">
+            {t("Valid, with {{amount}}.", { amount: count(verdict.outline.steps.length, "step") })}
+          </Notice>
+        )}
         {verdict?.valid === false && (
           <Notice tone="bad">
             <ul className="space-y-1">

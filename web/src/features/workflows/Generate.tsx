@@ -2,6 +2,7 @@ import { useMutation } from "@tanstack/react-query";
 import { Sparkles } from "lucide-react";
 import { useId, useState } from "react";
 import { useModels } from "@/features/models/models";
+import { t } from "@/i18n";
 import { Button } from "@/ui/Button";
 import { GrowingText } from "@/ui/GrowingText";
 import { Failure } from "@/ui/Notice";
@@ -21,23 +22,23 @@ export function Generate({ onWritten, replaces }: { onWritten: (text: string) =>
       }}
     >
       <label htmlFor={id} className="block text-sm font-medium">
-        Describe it, and the model writes it
+        {t("Describe it, and the model writes it")}
       </label>
       <div className="flex items-end gap-2">
         <GrowingText
           id={id}
           className="field"
-          placeholder="Profile a CSV file, and summarise what stands out"
+          placeholder={t("Profile a CSV file, and summarise what stands out")}
           value={wish}
           onChange={(event) => setWish(event.target.value)}
         />
         <Button type="submit" icon={Sparkles} busy={generate.isPending} disabled={lacksModel || !wish.trim()}>
-          Generate
+          {t("Generate")}
         </Button>
       </div>
       {(lacksModel || replaces) && (
         <p className="text-xs text-soft">
-          {lacksModel ? "This needs a model, and none is set up." : "Its answer replaces the definition below."}
+          {lacksModel ? t("This needs a model, and none is set up.") : t("Its answer replaces the definition below.")}
         </p>
       )}
       <Failure error={generate.error} />

@@ -1,13 +1,14 @@
 import { Paperclip } from "lucide-react";
 import { useId, useRef } from "react";
 import { Attachments } from "@/features/composer/Attachments";
+import { t } from "@/i18n";
 import { Button } from "@/ui/Button";
 import { Field } from "@/ui/Field";
 import { GrowingText } from "@/ui/GrowingText";
 import { Select } from "@/ui/Select";
 import { asText, type Entry, type Input } from "./inputs";
 
-const FORMS: Record<string, string> = { array: "One item a line, or a JSON list", object: "A JSON object" };
+const FORMS: Record<string, string> = { array: t("One item a line, or a JSON list"), object: t("A JSON object") };
 
 interface Props {
   input: Input;
@@ -63,7 +64,7 @@ export function InputField({ input, entry, uploading, onChange }: Props) {
           }}
         />
         <Button {...described} icon={Paperclip} onClick={() => picker.current?.click()}>
-          {several ? "Add files" : "Choose a file"}
+          {several ? t("Add files") : t("Choose a file")}
         </Button>
         {hint}
         <div className="-mx-3 -mt-2">

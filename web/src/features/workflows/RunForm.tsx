@@ -3,6 +3,7 @@ import { useNavigate } from "@tanstack/react-router";
 import { Play } from "lucide-react";
 import { useEffect, useRef, useState } from "react";
 import { useModels } from "@/features/models/models";
+import { t } from "@/i18n";
 import { Button } from "@/ui/Button";
 import { Failure } from "@/ui/Notice";
 import { InputField } from "./InputField";
@@ -10,9 +11,9 @@ import { fill, firstEntry, takesFiles, type Entry, type Input } from "./inputs";
 import { runWorkflow } from "./workflows";
 
 const UPLOADS: Input = {
-  name: "Files",
+  name: t("Files"),
   type: "files",
-  description: "Each step can read them",
+  description: t("Each step can read them"),
   required: false,
   choices: [],
 };
@@ -53,15 +54,15 @@ export function RunForm({ inputs, workflow }: Props) {
 
   return (
     <form
-      aria-label="Run"
+      aria-label={t("Run")}
       className="space-y-4 rounded-xl border bg-card p-4"
       onSubmit={(event) => {
         event.preventDefault();
         run.mutate();
       }}
     >
-      <h2 className="font-serif text-2xl">Run it</h2>
-      {!inputs && <p className="text-sm text-soft">Its inputs appear here once the definition is valid.</p>}
+      <h2 className="font-serif text-2xl">{t("Run it")}</h2>
+      {!inputs && <p className="text-sm text-soft">{t("Its inputs appear here once the definition is valid.")}</p>}
       {inputs?.map((input) => (
         <InputField
           key={keyOf(input)}
@@ -81,7 +82,7 @@ export function RunForm({ inputs, workflow }: Props) {
       )}
       <Failure error={run.error} />
       <Button type="submit" tone="primary" icon={Play} className="w-full" busy={run.isPending} disabled={!workflow}>
-        Run
+        {t("Run")}
       </Button>
     </form>
   );

@@ -2,6 +2,7 @@ import { useMutation } from "@tanstack/react-query";
 import { useNavigate } from "@tanstack/react-router";
 import { useState, type ReactNode } from "react";
 import { setText } from "@/features/composer/drafts";
+import { t } from "@/i18n";
 import { Button } from "@/ui/Button";
 import { Field } from "@/ui/Field";
 import { Failure } from "@/ui/Notice";
@@ -41,17 +42,17 @@ export function SaveForm({ saved, text, isValid, isEdited, draftKey, children }:
     >
       <div className="flex flex-wrap items-end gap-2">
         <Field
-          label="Name"
+          label={t("Name")}
           placeholder="weekly-report"
           value={typed}
           onChange={(event) => setTyped(event.target.value)}
         />
         <Button type="submit" busy={save.isPending} disabled={!isValid || !name || (replaces && !isEdited)}>
-          {saved && !replaces ? "Save a copy" : "Save"}
+          {saved && !replaces ? t("Save a copy") : t("Save")}
         </Button>
         {children}
         <span role="status" className="py-2 text-sm text-soft">
-          {saved && !saved.builtin && !isEdited && "Saved."}
+          {saved && !saved.builtin && !isEdited && t("Saved.")}
         </span>
       </div>
       <Failure error={save.error} />

@@ -2,6 +2,7 @@ import { useNavigate, useParams } from "@tanstack/react-router";
 import { Trash2 } from "lucide-react";
 import { TopBar } from "@/app/TopBar";
 import { setText, useDraft } from "@/features/composer/drafts";
+import { t } from "@/i18n";
 import { Button, IconButton } from "@/ui/Button";
 import { Confirm } from "@/ui/dialogs";
 import { Failure, Loading } from "@/ui/Notice";
@@ -61,15 +62,15 @@ function Workbench({ saved }: { saved?: WorkflowFile }) {
 
   return (
     <>
-      <TopBar title={saved?.name ?? "New workflow"}>
+      <TopBar title={saved?.name ?? t("New workflow")}>
         {saved && !saved.builtin && (
           <Confirm
-            title="Delete this workflow?"
-            description={`“${saved.name}” will be gone for good. The threads of its runs stay.`}
-            verb="Delete"
+            title={t("Delete this workflow?")}
+            description={t("“{{name}}” will be gone for good. The threads of its runs stay.", { name: saved.name })}
+            verb={t("Delete")}
             onConfirm={() => remove(saved.name)}
           >
-            <IconButton label="Delete workflow" icon={Trash2} />
+            <IconButton label={t("Delete workflow")} icon={Trash2} />
           </Confirm>
         )}
       </TopBar>
@@ -81,12 +82,12 @@ function Workbench({ saved }: { saved?: WorkflowFile }) {
             <SaveForm saved={saved} text={text} isValid={isValid} isEdited={isEdited} draftKey={draftKey}>
               {isEdited && (
                 <Confirm
-                  title="Discard your changes?"
-                  description="They have not been saved."
-                  verb="Discard"
+                  title={t("Discard your changes?")}
+                  description={t("They have not been saved.")}
+                  verb={t("Discard")}
                   onConfirm={() => Promise.resolve(edit(original))}
                 >
-                  <Button tone="quiet">Discard changes</Button>
+                  <Button tone="quiet">{t("Discard changes")}</Button>
                 </Confirm>
               )}
             </SaveForm>

@@ -1,5 +1,6 @@
 // Between a run's form and the inputs that a workflow declares.
 import type { Schemas } from "@/api/types";
+import { t } from "@/i18n";
 
 export type Input = Schemas["WorkflowInput"];
 /** What a field holds. */
@@ -23,7 +24,7 @@ export function fill(inputs: Input[], entryOf: (input: Input) => Entry): Filled 
     const entry = entryOf(input);
     if (typeof entry === "boolean") filled.set(input.name, { value: entry });
     else if (Array.isArray(entry) ? entry.length === 0 : entry.trim() === "") {
-      if (input.required) throw new Error(`“${input.name}” is required.`);
+      if (input.required) throw new Error(t("“{{name}}” is required.", { name: input.name }));
     } else if (Array.isArray(entry)) filled.set(input.name, { files: input.type === "file" ? entry[0] : entry });
     else filled.set(input.name, { value: read(input, entry) });
   }
@@ -37,13 +38,13 @@ function read({ name, type }: Input, text: string): unknown {
   }
   const value = type === "number" || type === "integer" ? Number(text) : parse(text);
   const wanted: Record<string, [boolean, string]> = {
-    number: [Number.isFinite(value), "a number, such as 1.5"],
-    integer: [Number.isSafeInteger(value), "a whole number of at most 15 digits"],
-    array: [Array.isArray(value), "a JSON list, or one item a line"],
-    object: [typeof value === "object" && value !== null && !Array.isArray(value), "a JSON object"],
+    number: [Number.isFinite(value), t("a number, such as 1.5")],
+    integer: [Number.isSafeInteger(value), t("a whole number of at most 15 digits")],
+    array: [Array.isArray(value), t("a JSON list, or one item a line")],
+    object: [typeof value === "object" && value !== null && !Array.isArray(value), t("a JSON object")],
   };
   const [fits, kind] = wanted[type] ?? [true, ""];
-  if (!fits) throw new Error(`“${name}” must be ${kind}.`);
+  if (!fits) throw new Error(t("“{{name}}” must be {{kind}}.", { name, kind }));
   return value;
 }
 
