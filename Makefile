@@ -8,7 +8,7 @@ PYTHON_SOURCES = $(shell git ls-files '*.py' 2>/dev/null)
 TEST_CACHE := $(TARGET)/tmp
 TYPED_PYTHON = $(shell git ls-files '*.py' ':!*/tests/*' 2>/dev/null)
 # Cargo leaves these out unless they are named.
-REAL_MODEL_TESTS := --test real_model --test real_local_model
+REAL_MODEL_TESTS := --test real_model --test real_local_model --test real_embeddings
 
 export BROCKET_BIN := $(TARGET)/debug/brocket
 # Where scripts/need puts the programs that it does not install for the whole machine.
@@ -85,7 +85,7 @@ lint: debug $(if $(PYTHON_SOURCES),$(TOOLS)/installed)
 
 # Only the server has to be optimised, so the harness shares the tests' build.
 bench: build
-	BROCKET_BIN="$(RELEASE)" cargo test --locked --workspace --bench graphs --bench programs --bench recovery --bench state
+	BROCKET_BIN="$(RELEASE)" cargo test --locked --workspace --bench graphs --bench memory --bench programs --bench recovery --bench state
 
 sdk-check: build $(TOOLS)/installed
 	scripts/sdk-check "$(RELEASE)" "$(TOOLS)/bin/python"

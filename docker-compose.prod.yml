@@ -36,7 +36,7 @@ services:
       BROCKET_QDRANT_URL: http://qdrant:6334
     deploy:
       resources:
-        limits: {cpus: "1", memory: 1g, pids: 1024}
+        limits: {cpus: "2", memory: 2g, pids: 1024}
 
   agent-runtime:
     <<: *lasting
@@ -86,6 +86,7 @@ networks:
 
 volumes:
   files:
+  models:
   postgres:
   postgres-password:
   qdrant:

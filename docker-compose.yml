@@ -78,7 +78,7 @@ services:
     env_file: [{path: .env, required: false}]
     environment:
       <<: [*environment, *databases]
-      BROCKET_DATA_DIR: /tmp/brocket
+      BROCKET_DATA_DIR: /data
       BROCKET_CONFIG: ""
       BROCKET_PUBLIC_URL: ${BROCKET_PUBLIC_URL:-http://localhost:${BROCKET_PORT:-2026}}
       BROCKET_ADMIN_TOKEN: ${BROCKET_ADMIN_TOKEN:-}
@@ -92,7 +92,11 @@ services:
       BRAVE_SEARCH_API_KEY: ${BRAVE_SEARCH_API_KEY:-}
       BRAVE_API_KEY: ${BRAVE_API_KEY:-}
       SEARXNG_URL: ${SEARXNG_URL:-}
-    volumes: ["settings:/run/brocket:ro"]
+      BROCKET_EMBEDDINGS: ${BROCKET_EMBEDDINGS:-}
+      BROCKET_RERANK: ${BROCKET_RERANK:-}
+      HF_ENDPOINT: ${HF_ENDPOINT:-}
+    # Its data folder holds only the models that it downloads.
+    volumes: ["settings:/run/brocket:ro", "models:/data"]
     tmpfs: [/tmp]
     networks: [default, databases]
     depends_on: &after-postgres
@@ -224,6 +228,7 @@ networks:
 
 volumes:
   files:
+  models:
   postgres:
   postgres-password:
   qdrant:

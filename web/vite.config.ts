@@ -29,6 +29,8 @@ export default defineConfig({
   resolve: { tsconfigPaths: true },
   // Inlined fonts would need `data:` in the content security policy.
   build: { assetsInlineLimit: 0 },
+  // So that Mermaid's worker loads only the kinds of diagram that it draws.
+  worker: { format: "es" },
   server: { proxy: { "/api": { target: "http://127.0.0.1:2026", changeOrigin: false, ws: true } } },
   test: {
     projects: [
@@ -41,6 +43,14 @@ export default defineConfig({
           testTimeout: 120_000,
           hookTimeout: 60_000,
           expect: { poll: { timeout: 30_000 } },
+        },
+      },
+      {
+        test: {
+          name: "bench",
+          include: ["e2e/bench/*.test.ts"],
+          testTimeout: 900_000,
+          expect: { poll: { timeout: 120_000 } },
         },
       },
       {

@@ -17,7 +17,7 @@ test("a sign-in link works once, and a wrong token is refused with the cause", a
   await expectTexts(page.getByRole("alert")).toEqual(["That link has been used or has expired."]);
   await inspect(page, "sign-in");
   await page.getByLabel("Link or token").fill("a-wrong-token");
-  await button(page, "Sign in").click();
+  await button(page, "Use the token").click();
   await expectTexts(page.getByRole("alert")).toEqual([expect.stringMatching(/token/)]);
 });
 

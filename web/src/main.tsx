@@ -5,9 +5,11 @@ import { createRoot } from "react-dom/client";
 import { queryClient } from "@/api/client";
 import { router } from "@/app/router";
 import { applyTheme } from "@/app/theme";
+import { locale } from "@/i18n/language";
 import "./styles.css";
 
 applyTheme();
+document.documentElement.lang = locale;
 
 createRoot(document.getElementById("root")!).render(
   <StrictMode>

@@ -23,13 +23,13 @@ const MAX_TODO_CHARS: usize = 1000;
 const MAX_OWN_KEYS: usize = 100;
 const MAX_CALLS: usize = 1000;
 const MAX_ID_BYTES: usize = 256;
-const MAX_TITLE_CHARS: usize = 500;
+pub const MAX_TITLE_CHARS: usize = 500;
 /// Arguments that come as text are parsed here, past the limit on a request's nesting.
 const MAX_ARGUMENT_DEPTH: usize = 32;
 /// As the id of a removal, it stands for every message.
 pub const REMOVE_ALL: &str = "__remove_all__";
 /// Keys that follow from the journal. Clients send them back when they echo a state.
-const DERIVED: [&str; 12] = [
+const DERIVED: [&str; 13] = [
     "active_skills",
     "tasks",
     "outputs",
@@ -40,6 +40,7 @@ const DERIVED: [&str; 12] = [
     "context_usage",
     "compaction",
     "sources",
+    "recalled",
     "__interrupt__",
     "__error__",
 ];

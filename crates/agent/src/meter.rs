@@ -6,10 +6,9 @@ use brocket_llm::{Client, Error, Reply, Request};
 use brocket_protocol::journal::Event;
 use brocket_protocol::message::{AiMessage, Delta};
 use brocket_protocol::model::ModelConfig;
-use brocket_protocol::usage::Cost;
+use brocket_protocol::usage::is_estimated;
+pub(crate) use brocket_protocol::usage::{cost, currency};
 use metrics::{counter, histogram};
-
-use crate::state::is_estimated;
 
 pub(crate) async fn complete(
     client: &Client,
@@ -32,25 +31,6 @@ pub(crate) async fn complete(
         counter!("brocket_model_tokens_total", "model" => name(), "kind" => kind).increment(tokens);
     }
     Ok(reply)
-}
-
-pub(crate) fn currency(model: &ModelConfig) -> &str {
-    model.pricing.as_ref().and_then(|prices| prices.currency.as_deref()).unwrap_or("USD")
-}
-
-pub(crate) fn cost(model: &ModelConfig, reply: &AiMessage) -> Option<Cost> {
-    let (prices, usage) = (model.pricing.as_ref()?, reply.usage_metadata?);
-    let read = usage.input_token_details.cache_read.min(usage.input_tokens);
-    let written = usage.input_token_details.cache_creation.min(usage.input_tokens - read);
-    let parts = [
-        (usage.input_tokens - read - written, prices.input_per_million),
-        (read, prices.input_cache_hit_per_million.unwrap_or(prices.input_per_million)),
-        (written, prices.input_cache_write_per_million.unwrap_or(prices.input_per_million)),
-        (usage.output_tokens, prices.output_per_million),
-    ];
-    let amount = parts.iter().map(|(tokens, price)| *tokens as f64 * price).sum::<f64>() / 1e6;
-    // JSON has no infinity, and a sum of these must not become one.
-    (0.0..1e15).contains(&amount).then(|| Cost { amount, currency: currency(model).into() })
 }
 
 /// The entry for a reply that the thread does not keep.

@@ -32,6 +32,11 @@ pub fn opens_turn(request: &CreateRun) -> bool {
     messages.any(|messages| !messages.is_null() && messages.as_array().is_none_or(|listed| !listed.is_empty()))
 }
 
+/// The decisions that it brings to the state's pause, by call id. A request that will be refused has none.
+pub fn answers(request: &CreateRun, state: &State) -> Vec<(String, Decision)> {
+    read(request, state).map(|opening| opening.decisions).unwrap_or_default()
+}
+
 pub(crate) async fn open(run: &mut Run, start: Start<'_>) -> Result<(), Halt> {
     if run.state().run.as_ref().is_some_and(|progress| progress.id == Some(run.options.id)) {
         if next_action(run.state()) == Action::CallModel {

@@ -47,6 +47,8 @@ pub struct Options {
     pub children: Arc<dyn crate::host::Children>,
     pub web: Arc<dyn crate::host::Web>,
     pub mcp: Arc<dyn crate::host::Mcp>,
+    /// `None` if the thread has opted out.
+    pub memory: Option<Arc<dyn crate::host::Memory>>,
 }
 
 pub struct Run {

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use brocket_protocol::message::Delta;
+use brocket_protocol::message::{Delta, Native};
 use brocket_protocol::model::{Api, ModelConfig};
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio::sync::Notify;
 use tokio::time::timeout;
 
@@ -17,7 +17,7 @@ use crate::options::Options;
 use crate::queue::Queues;
 use crate::response::Body;
 use crate::transport::Transport;
-use crate::{Error, Reply, Request, ToolSpec, Turn, anthropic, chat, read, refusal, responses};
+use crate::{Error, Reply, Request, ToolSpec, Turn, anthropic, chat, embeddings, read, responses};
 
 const TEST_TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -74,18 +74,37 @@ impl Client {
 
     /// Has the model embed one word, and returns the length of its vector.
     pub async fn test_embedding(&self, model: &ModelConfig) -> Result<usize, Error> {
+        Ok(self.embed(model, &["test".into()], TEST_TIMEOUT).await?.concat().len())
+    }
+
+    /// A vector for each text.
+    pub async fn embed(
+        &self,
+        model: &ModelConfig,
+        texts: &[String],
+        patience: Duration,
+    ) -> Result<Vec<Vec<f32>>, Error> {
         let endpoint = Endpoint::of_embeddings(model)?;
-        let payload = json!({"model": model.model, "input": ["test"]}).to_string();
-        let body = timeout(TEST_TIMEOUT, self.0.transport.post(&endpoint, payload.into())).await;
-        let answer = match body.map_err(|_| Error::Silent(TEST_TIMEOUT))?? {
-            Body::Json(whole) => serde_json::from_slice(&whole).unwrap_or_default(),
-            Body::Events(_) | Body::Html => Value::Null,
-        };
-        match answer["data"][0]["embedding"].as_array() {
-            Some(vector) if !vector.is_empty() && vector.iter().all(Value::is_number) => Ok(vector.len()),
-            _ if !answer["error"].is_null() => Err(refusal::of_body(&endpoint, &answer)),
-            _ => Err(Error::WrongUrl { url: endpoint.shown(), found: "its answer holds no embedding".into() }),
+        let payload = json!({"model": model.model, "input": texts}).to_string();
+        let body = timeout(patience, self.0.transport.post(&endpoint, payload.into())).await;
+        match body.map_err(|_| Error::Silent(patience))?? {
+            Body::Json(whole) => embeddings::read(&endpoint, &whole, texts.len()),
+            Body::Events(_) | Body::Html => embeddings::read(&endpoint, &[], texts.len()),
         }
+    }
+
+    /// The body that would be sent for a request that `reply` answered, and whether `model` is still the one that did.
+    pub fn rebuild(
+        &self,
+        model: &ModelConfig,
+        request: &Request<'_>,
+        reply: &Native,
+    ) -> Result<(Vec<u8>, bool), Error> {
+        let mut endpoint = Endpoint::new(model)?;
+        let mend = Mend::new(&self.0.lessons, &mut endpoint, request);
+        let dialogue = Dialogue::new(&endpoint, request, reply.fresh_start);
+        let body = encode(&endpoint, request, &dialogue, Options::new(&endpoint, request, mend.switch()));
+        Ok((body, endpoint.made(reply, &endpoint.origin())))
     }
 
     async fn ask(
@@ -99,11 +118,7 @@ impl Client {
         loop {
             let dialogue = Dialogue::new(&endpoint, request, mend.without_natives());
             let options = Options::new(&endpoint, request, mend.switch());
-            let payload = match model.api {
-                Api::Chat => chat::encode(&endpoint, request, &dialogue, options),
-                Api::Responses => responses::encode(&endpoint, request, &dialogue, options),
-                Api::Anthropic => anthropic::encode(&endpoint, request, &dialogue, options),
-            };
+            let payload = encode(&endpoint, request, &dialogue, options);
             let mut streamed = false;
             let mut pass_on = |delta| {
                 streamed = true;
@@ -134,5 +149,13 @@ impl Client {
             events.drain().await;
         }
         Ok(reply)
+    }
+}
+
+fn encode(endpoint: &Endpoint, request: &Request, dialogue: &Dialogue, options: Options) -> Vec<u8> {
+    match endpoint.model.api {
+        Api::Chat => chat::encode(endpoint, request, dialogue, options),
+        Api::Responses => responses::encode(endpoint, request, dialogue, options),
+        Api::Anthropic => anthropic::encode(endpoint, request, dialogue, options),
     }
 }

@@ -10,6 +10,7 @@ mod client;
 mod content;
 mod dialogue;
 mod draft;
+mod embeddings;
 mod endpoint;
 mod error;
 mod mend;

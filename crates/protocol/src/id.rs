@@ -77,6 +77,8 @@ macro_rules! text_id {
 
 uuid_id!(UserId, "a user id");
 uuid_id!(RunId, "a run id");
+uuid_id!(CronId, "a cron id");
+uuid_id!(PassageId, "a memory's id");
 uuid_id!(
     /// Names a journal entry, and so a checkpoint and a command. It opens with the entry's position
     /// in its thread, so ids sort by age as strings whatever the clocks of the replicas say.
@@ -102,6 +104,12 @@ impl UserId {
 }
 
 impl RunId {
+    pub fn random() -> Self {
+        Self(Uuid::now_v7())
+    }
+}
+
+impl CronId {
     pub fn random() -> Self {
         Self(Uuid::now_v7())
     }

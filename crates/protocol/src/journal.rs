@@ -13,6 +13,7 @@ use crate::id::{EntryId, RunId, SnapshotId};
 use crate::message::{Content, Message, Native, Usage};
 use crate::mode::Mode;
 use crate::policy::ToolPolicy;
+use crate::recall::Recall;
 use crate::sandbox::FileChange;
 use crate::skill::SkillChange;
 use crate::task::{Graph, TaskStart, TaskStop};
@@ -133,6 +134,8 @@ pub enum Event {
     TaskStopped(Arc<TaskStop>),
     /// What a workflow's steps gave, by their ids.
     Outputs(Arc<Object>),
+    /// Memories for the model alone.
+    Recalled(Arc<Recall>),
 }
 
 /// What was known of a request when it was made.

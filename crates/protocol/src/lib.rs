@@ -3,27 +3,39 @@
 //!
 //! This crate does no I/O and knows no other crate of the project.
 
+pub mod account;
+pub mod activity;
 pub mod agent;
 pub mod assistant;
+pub mod batch;
 pub mod conversation;
+pub mod conversation_search;
+pub mod cron;
 pub mod egress;
 pub mod error;
+pub mod feedback;
 pub mod files;
 pub mod gateway;
 pub mod id;
 pub mod item;
 pub mod journal;
+pub mod knowledge;
+pub mod ledger;
+pub mod limits;
 pub mod local_model;
 pub mod mcp;
+pub mod memory;
 pub mod message;
 pub mod mode;
 pub mod model;
 pub mod policy;
 pub mod program;
+pub mod recall;
 pub mod run;
 pub mod sandbox;
 pub mod setup;
 pub mod shared_state;
+pub mod sharing;
 pub mod skill;
 pub mod task;
 pub mod terminal;

@@ -98,6 +98,9 @@ pub struct CreateRun {
     pub traceparent: Option<String>,
     #[schema(ignore)]
     pub delegation: Option<Delegation>,
+    /// The saved assistant that the client named. The server sets it, and puts its graph in `assistant_id`.
+    #[schema(ignore)]
+    pub saved_assistant: Option<String>,
 }
 
 #[serde_with::skip_serializing_none]

@@ -43,6 +43,8 @@ pub struct Equipment {
     pub agent: Option<Agent>,
     pub agents: Vec<AgentOffer>,
     pub web_search: bool,
+    /// What may be recalled for one message. `None` if memory is off.
+    pub recall_tokens: Option<u32>,
     pub mcp: crate::mcp::McpOffer,
     pub programs: Vec<ProgramOffer>,
     pub workflows: Vec<SavedWorkflow>,

@@ -25,6 +25,12 @@ pub struct Thread {
     pub status: ThreadStatus,
     /// The same as `values.title`, for lists that leave `values` out.
     pub title: Option<String>,
+    #[serde(default)]
+    #[schema(required)]
+    pub pinned: bool,
+    #[serde(default)]
+    #[schema(required)]
+    pub archived: bool,
     pub values: Option<Values>,
     /// By task id.
     pub interrupts: BTreeMap<String, Vec<Interrupt>>,
@@ -84,6 +90,10 @@ pub struct PatchThread {
     #[schema(value_type = Option<HashMap<String, Value>>)]
     pub metadata: Option<Object>,
     pub ttl: Option<Ttl>,
+    /// At most 500 characters. No run, edit or return to a checkpoint changes it afterwards.
+    pub title: Option<String>,
+    pub pinned: Option<bool>,
+    pub archived: Option<bool>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
@@ -94,6 +104,10 @@ pub struct SearchThreads {
     pub values: Option<Object>,
     pub ids: Option<Vec<ThreadId>>,
     pub status: Option<ThreadStatus>,
+    /// Words that the title must all contain, in any case.
+    pub title: Option<String>,
+    pub pinned: Option<bool>,
+    pub archived: Option<bool>,
     /// 10 by default, 1,000 at most.
     pub limit: Option<u32>,
     pub offset: Option<u32>,
@@ -264,6 +278,9 @@ pub struct Outline {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct MessagePlace {
     pub message_id: String,
+    /// The run that wrote it, if one did.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub run_id: Option<RunId>,
     /// Start a run here with input to edit the message, or with none to make it again.
     pub parent_checkpoint_id: EntryId,
     /// Where the thread forks at this message: the newest checkpoint of each branch, oldest branch

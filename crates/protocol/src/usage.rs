@@ -6,11 +6,36 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::id::ThreadId;
+use crate::message::AiMessage;
+use crate::model::ModelConfig;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Cost {
     pub amount: f64,
     pub currency: String,
+}
+
+pub fn currency(model: &ModelConfig) -> &str {
+    model.pricing.as_ref().and_then(|prices| prices.currency.as_deref()).unwrap_or("USD")
+}
+
+pub fn cost(model: &ModelConfig, reply: &AiMessage) -> Option<Cost> {
+    let (prices, usage) = (model.pricing.as_ref()?, reply.usage_metadata?);
+    let read = usage.input_token_details.cache_read.min(usage.input_tokens);
+    let written = usage.input_token_details.cache_creation.min(usage.input_tokens - read);
+    let parts = [
+        (usage.input_tokens - read - written, prices.input_per_million),
+        (read, prices.input_cache_hit_per_million.unwrap_or(prices.input_per_million)),
+        (written, prices.input_cache_write_per_million.unwrap_or(prices.input_per_million)),
+        (usage.output_tokens, prices.output_per_million),
+    ];
+    let amount = parts.iter().map(|(tokens, price)| *tokens as f64 * price).sum::<f64>() / 1e6;
+    // JSON has no infinity, and a sum of these must not become one.
+    (0.0..1e15).contains(&amount).then(|| Cost { amount, currency: currency(model).into() })
+}
+
+pub fn is_estimated(reply: &AiMessage) -> bool {
+    reply.body.response_metadata.contains_key("usage_estimated")
 }
 
 /// The sum over the model calls of one branch, those for titles and summaries included.

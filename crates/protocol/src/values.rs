@@ -9,6 +9,7 @@ use utoipa::ToSchema;
 use crate::Object;
 use crate::id::SnapshotId;
 use crate::message::Message;
+use crate::recall::RecallMark;
 use crate::task::Subtask;
 use crate::usage::{ContextUsage, TokenUsage};
 use crate::web::WebSource;
@@ -35,6 +36,9 @@ pub struct Values {
     /// The pages that searches listed and fetches read, the latest last. Absent while there are none.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub sources: Arc<Vec<WebSource>>,
+    /// The messages for which memories were recalled, oldest first. Absent while there are none.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub recalled: Arc<Vec<RecallMark>>,
     /// Absent until a model has been called.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub token_usage: Option<TokenUsage>,

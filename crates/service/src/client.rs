@@ -74,6 +74,8 @@ impl Client {
             .no_proxy()
             .redirect(reqwest::redirect::Policy::none())
             .connect_timeout(CONNECT_LIMIT)
+            // Before the other end closes it, which a request could cross.
+            .pool_idle_timeout(crate::serve::HEADER_LIMIT / 2)
             .tcp_keepalive(KEEPALIVE);
         if base_url.scheme() == "http" {
             // Reading the system's certificates takes longer than the rest of a start.

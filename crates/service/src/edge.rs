@@ -98,8 +98,15 @@ async fn admit(State(stopping): State<CancellationToken>, request: Request, next
 }
 
 fn cors(origins: Vec<HeaderValue>) -> CorsLayer {
-    let exposed =
-        ["content-disposition", "content-location", "content-range", "location", "x-pagination-next", "x-request-id"];
+    let exposed = [
+        "content-disposition",
+        "content-location",
+        "content-range",
+        "location",
+        "retry-after",
+        "x-pagination-next",
+        "x-request-id",
+    ];
     CorsLayer::new()
         .allow_origin(origins)
         .allow_methods(AllowMethods::mirror_request())

@@ -2,14 +2,23 @@
 
 use std::io::{self, ErrorKind};
 use std::net::SocketAddr;
+use std::pin::pin;
 use std::time::Duration;
 
 use axum::Router;
-use axum::serve::ListenerExt;
-use tokio::net::{TcpListener, TcpSocket, lookup_host};
+use axum::extract::{ConnectInfo, Request};
+use axum::serve::Listener;
+use hyper::body::Incoming;
+use hyper::server::conn::http1;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use tokio::net::{TcpListener, TcpSocket, TcpStream, lookup_host};
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+use tower::ServiceExt;
 
 const BACKLOG: u32 = 4096;
+/// How long a connection may take to send a request's headers, from its start or from the last reply's end.
+pub(crate) const HEADER_LIMIT: Duration = Duration::from_secs(30);
 
 #[derive(Debug, thiserror::Error)]
 pub enum BindError {
@@ -39,19 +48,72 @@ fn listen(address: SocketAddr) -> io::Result<TcpListener> {
 
 /// Serves until `stop` is cancelled, then gives the requests in flight `drain` to finish.
 pub async fn serve(listener: TcpListener, app: Router, stop: CancellationToken, drain: Duration) {
-    let listener = listener.tap_io(|connection| {
-        // Tokens are small writes that must not wait for an acknowledgement.
-        if let Err(error) = connection.set_nodelay(true) {
-            tracing::debug!(%error, "cannot set TCP_NODELAY");
-        }
+    serve_within(HEADER_LIMIT, listener, app, stop, drain).await;
+}
+
+/// `axum::serve` has no limit on the time for headers, so silent clients could take every file descriptor.
+async fn serve_within(
+    limit: Duration,
+    mut listener: TcpListener,
+    app: Router,
+    stop: CancellationToken,
+    drain: Duration,
+) {
+    // As it comes, the app would rebuild all its routes for each connection.
+    let (app, connections) = (app.with_state::<()>(()), TaskTracker::new());
+    while let Some((socket, peer)) = stop.run_until_cancelled(Listener::accept(&mut listener)).await {
+        connections.spawn(converse(socket, peer, app.clone(), limit, stop.clone()));
+    }
+    drop(listener);
+    connections.close();
+    if tokio::time::timeout(drain, connections.wait()).await.is_err() {
+        tracing::info!("closing the connections that are still open");
+    }
+}
+
+async fn converse(socket: TcpStream, peer: SocketAddr, app: Router, limit: Duration, stop: CancellationToken) {
+    // Tokens are small writes that must not wait for an acknowledgement.
+    if let Err(error) = socket.set_nodelay(true) {
+        tracing::debug!(%error, "cannot set TCP_NODELAY");
+    }
+    let service = hyper::service::service_fn(move |mut request: Request<Incoming>| {
+        request.extensions_mut().insert(ConnectInfo(peer));
+        app.clone().oneshot(request)
     });
-    // As a `Router`, the app would rebuild all its routes for each connection.
-    let app = axum::ServiceExt::<axum::extract::Request>::into_make_service(app.with_state::<()>(()));
-    let server = axum::serve(listener, app).with_graceful_shutdown(stop.clone().cancelled_owned());
+    let mut http = http1::Builder::new();
+    http.timer(TokioTimer::new()).header_read_timeout(limit);
+    let mut connection = pin!(http.serve_connection(TokioIo::new(socket), service).with_upgrades());
     tokio::select! {
-        _ = server => {}
-        () = async { stop.cancelled().await; tokio::time::sleep(drain).await } => {
-            tracing::info!("closing the connections that are still open");
-        }
+        _ = connection.as_mut() => return,
+        () = stop.cancelled() => {}
+    }
+    connection.as_mut().graceful_shutdown();
+    connection.await.ok();
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::io::{AsyncReadExt, AsyncWriteExt};
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_connection_whose_headers_never_end_is_closed_and_a_slow_answer_is_not() {
+        let (limit, listener) = (Duration::from_millis(300), bind("127.0.0.1", 0).await.unwrap());
+        let slow = axum::routing::get(async move || {
+            tokio::time::sleep(limit * 2).await;
+            "at last"
+        });
+        let (address, app) = (listener.local_addr().unwrap(), Router::new().route("/", slow));
+        tokio::spawn(serve_within(limit, listener, app, CancellationToken::new(), Duration::ZERO));
+        let heard_until_closed = async |sent: &str| {
+            let (mut socket, mut heard) = (TcpStream::connect(address).await.unwrap(), String::new());
+            socket.write_all(sent.as_bytes()).await.unwrap();
+            tokio::time::timeout(Duration::from_secs(120), socket.read_to_string(&mut heard)).await.unwrap().unwrap();
+            heard
+        };
+        assert_eq!(heard_until_closed("").await, "");
+        assert_eq!(heard_until_closed("GET / HTTP/1.1\r\nhost: here\r\n").await, "");
+        assert!(heard_until_closed("GET / HTTP/1.1\r\nhost: here\r\n\r\n").await.ends_with("at last"));
     }
 }

@@ -1,6 +1,6 @@
 //! Who is asking: finding a request's credential, and the guard that insists on one.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use async_trait::async_trait;
 use axum::Router;
@@ -32,6 +32,11 @@ impl From<User> for Me {
 /// A [`User`] who is an admin; anyone else gets 403.
 #[derive(Debug, Clone)]
 pub struct Admin(pub User);
+
+/// Among a request's extensions, it is set once a handler has asked for an [`Admin`]. So an audit log needs no list of
+/// the admins' routes.
+#[derive(Debug, Clone, Default)]
+pub struct AsAdmin(pub Arc<OnceLock<()>>);
 
 #[async_trait]
 pub trait Authenticator: Send + Sync {
@@ -77,8 +82,8 @@ async fn identify(auth: &dyn Authenticator, request: &Parts) -> Result<User, Api
     }
     let Some(session) = session_cookie(&request.headers) else {
         return Err(ApiError::unauthorized(
-            "This needs a credential. Sign in with the link that `brocket link` prints, or send \
-             BROCKET_ADMIN_TOKEN as `Authorization: Bearer` or `x-api-key`.",
+            "This needs a credential. Sign in with a password or the link that `brocket link` prints, or send an \
+             API key or BROCKET_ADMIN_TOKEN as `Authorization: Bearer` or `x-api-key`.",
         ));
     };
     if !request.method.is_safe() {
@@ -145,6 +150,9 @@ impl<S: Send + Sync> FromRequestParts<S> for Admin {
 
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, ApiError> {
         let user = User::from_request_parts(parts, state).await?;
+        if let Some(AsAdmin(asked)) = parts.extensions.get() {
+            asked.get_or_init(|| ());
+        }
         if user.admin { Ok(Self(user)) } else { Err(ApiError::forbidden("Only an admin may do this.")) }
     }
 }

@@ -3,7 +3,7 @@
 use brocket_protocol::mcp::ALIAS_PREFIX;
 
 const SHELL: &str = "bash";
-const OWN: [&str; 20] = [
+const OWN: [&str; 24] = [
     SHELL,
     "activate_skill",
     "ask_clarification",
@@ -11,6 +11,10 @@ const OWN: [&str; 20] = [
     "glob",
     "grep",
     "ls",
+    "memory_add",
+    "memory_delete",
+    "memory_search",
+    "memory_update",
     "present_files",
     "read_file",
     "run_tasks",

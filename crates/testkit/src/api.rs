@@ -101,9 +101,17 @@ impl Api {
     }
 
     pub async fn upload(&self, thread: &str, name: &str, content: impl Into<Vec<u8>>) -> (u16, Value) {
-        let file = multipart::Part::bytes(content.into()).file_name(name.to_owned());
-        let request = self.request(Method::POST, &format!("/api/threads/{thread}/uploads"));
-        answer(request.multipart(multipart::Form::new().part("files", file))).await
+        self.send_file(&format!("/api/threads/{thread}/uploads"), name, content.into()).await
+    }
+
+    /// To the knowledge base.
+    pub async fn add_document(&self, name: &str, content: impl Into<Vec<u8>>, published: bool) -> (u16, Value) {
+        self.send_file(&format!("/api/memory/documents?published={published}"), name, content.into()).await
+    }
+
+    async fn send_file(&self, path: &str, name: &str, content: Vec<u8>) -> (u16, Value) {
+        let file = multipart::Part::bytes(content).file_name(name.to_owned());
+        answer(self.request(Method::POST, path).multipart(multipart::Form::new().part("files", file))).await
     }
 
     /// `path` is under `/mnt/user-data`, as in `outputs/a.txt`. `None` when there is no such file.

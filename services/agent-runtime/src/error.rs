@@ -1,6 +1,6 @@
 //! Why a request is refused.
 
-use axum::http::StatusCode;
+use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use brocket_protocol::id::{EntryId, RunId, ThreadId};
 use brocket_service::{ApiError, CallError};
@@ -28,6 +28,8 @@ pub(crate) enum Error {
     BadRequest(&'static str),
     #[error("{0}")]
     Invalid(String),
+    #[error("{detail}")]
+    OverBudget { detail: String, renews_in: std::time::Duration },
     #[error("The request failed, because {0}.")]
     Store(#[from] StoreError),
     #[error(transparent)]
@@ -44,6 +46,10 @@ impl IntoResponse for Error {
             Self::Gone(_) => StatusCode::GONE,
             Self::BadRequest(_) => StatusCode::BAD_REQUEST,
             Self::Invalid(_) => StatusCode::UNPROCESSABLE_ENTITY,
+            Self::OverBudget { detail, renews_in } => {
+                let wait = [(header::RETRY_AFTER, (renews_in.as_secs() + 1).to_string())];
+                return (wait, ApiError::new(StatusCode::TOO_MANY_REQUESTS, detail)).into_response();
+            }
             Self::Store(StoreError::Unavailable(_)) => StatusCode::SERVICE_UNAVAILABLE,
             Self::Store(StoreError::Full) => StatusCode::INSUFFICIENT_STORAGE,
             Self::Store(cause) => return ApiError::internal(cause).into_response(),

@@ -22,6 +22,7 @@ pub(crate) struct Local {
     pub queue: Notify,
     pub cancel: Notify,
     pub webhooks: Notify,
+    pub memory: Notify,
     /// By the id of a run, or of the user whose shared state is watched.
     watched: Mutex<HashMap<Uuid, watch::Sender<()>>>,
 }

@@ -4,13 +4,18 @@
 //! `stream` tells listeners. It keeps no model, key or file: those are the other services'.
 
 mod assistants;
+mod batch;
+mod crons;
 mod error;
 mod fault;
 mod hub;
 mod items;
 mod janitor;
+mod limits;
+mod memory_feed;
 mod meter;
 mod models;
+mod monitor;
 mod programs;
 mod query;
 mod routes;
@@ -57,8 +62,10 @@ struct App {
     store: Store,
     states: states::States,
     state_queues: shared_state::Queues,
+    upshots: monitor::Upshots,
     hub: hub::Hub,
     worker: worker::Worker,
+    limiter: Arc<brocket_service::Limiter>,
     gateway: Client,
     sandboxes: Client,
     models: brocket_llm::Client,
@@ -73,9 +80,11 @@ pub fn start(parts: Parts) -> Runtime {
     let app = Arc::new(App {
         states: states::States::new(store.clone()),
         state_queues: shared_state::Queues::default(),
+        upshots: monitor::Upshots::default(),
         hub: hub::Hub::new(&store, worker.name()),
         outbound: outbound_client(settings.webhook_allow_hosts.clone()),
         models: brocket_llm::Client::new(),
+        limiter: brocket_service::Limiter::new(limits::Stored(store.clone())),
         stopping: CancellationToken::new(),
         settings,
         store,
@@ -87,6 +96,8 @@ pub fn start(parts: Parts) -> Runtime {
     worker::start(&app);
     tokio::spawn(app.stopping.clone().run_until_cancelled_owned(janitor::sweep_for_ever(app.clone())));
     tokio::spawn(app.stopping.clone().run_until_cancelled_owned(webhooks::deliver_for_ever(app.clone())));
+    tokio::spawn(app.stopping.clone().run_until_cancelled_owned(memory_feed::deliver_for_ever(app.clone())));
+    tokio::spawn(app.stopping.clone().run_until_cancelled_owned(crons::fire_for_ever(app.clone())));
     Runtime { router: routes::router(&app, auth, &secret), app }
 }
 

@@ -17,14 +17,14 @@ fn runs(status: RunStatus, agent: &str) -> Counter {
 
 /// A series that starts at 1 hides its first run from `increase()`.
 pub(crate) fn start() {
-    for assistant in assistants::search(&Default::default()) {
+    for assistant in assistants::all_built_in() {
         ENDS.into_iter().for_each(|status| runs(status, &assistant.graph_id).increment(0));
     }
 }
 
 /// `assistant` is as the client named it, so only what it stands for becomes a label.
 pub(crate) fn run_ended(status: RunStatus, assistant: &str, took: Duration) {
-    runs(status, assistants::find(assistant).as_ref().map_or("unknown", |found| &found.graph_id)).increment(1);
+    runs(status, assistants::built_in(assistant).as_ref().map_or("unknown", |found| &found.graph_id)).increment(1);
     histogram!("brocket_run_duration_seconds").record(took);
 }
 

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use brocket_agent::{State, input};
 use brocket_protocol::Object;
+use brocket_protocol::assistant::Assistant;
 use brocket_protocol::egress::EgressPolicy;
 use brocket_protocol::id::{EntryId, RunId, ThreadId, UserId};
 use brocket_protocol::mode::Mode;
@@ -90,10 +91,23 @@ pub(crate) async fn create(
     app: &Arc<App>,
     owner: UserId,
     thread: Option<ThreadId>,
-    mut request: CreateRun,
+    request: CreateRun,
 ) -> Result<(RunRow, CreateRun)> {
-    let assistant = assistants::find(&request.assistant_id)?;
+    let checked = check(app, owner, request).await?;
+    enqueue(app, owner, thread, checked, RunId::random()).await
+}
+
+/// A request in which nothing is wrong that can be seen without its thread.
+pub(crate) struct Checked {
+    pub request: CreateRun,
+    pub assistant: Assistant,
+    delay: Duration,
+}
+
+pub(crate) async fn check(app: &App, owner: UserId, mut request: CreateRun) -> Result<Checked> {
+    let assistant = assistants::find(app, owner, &request.assistant_id).await?;
     Context::of(&request)?;
+    assistants::apply(&assistant, &mut request);
     workflow_turn(&request)?;
     request.delegation = None;
     request.traceparent = brocket_service::trace::current();
@@ -101,6 +115,17 @@ pub(crate) async fn create(
     if let Some(Err(cause)) = request.webhook.as_ref().map(|url| app.outbound.check(url)) {
         return Err(Error::Invalid(format!("The `webhook` is refused: {cause}. See `runtime.webhook_allow_hosts`.")));
     }
+    Ok(Checked { request, assistant, delay })
+}
+
+pub(crate) async fn enqueue(
+    app: &Arc<App>,
+    owner: UserId,
+    thread: Option<ThreadId>,
+    Checked { mut request, assistant, delay }: Checked,
+    id: RunId,
+) -> Result<(RunRow, CreateRun)> {
+    crate::limits::admit(app, owner, &request).await?;
     let thread = thread_for(app, owner, thread, &request).await?;
     if thread.hidden && thread.metadata.contains_key(TASK_OF) {
         return Err(Error::Conflict("This thread is a sub-agent's. Ask its lead to send it a follow-up.".into()));
@@ -125,16 +150,9 @@ pub(crate) async fn create(
     thread_metadata.insert("graph_id".into(), assistant.graph_id.into());
     thread_metadata.insert("assistant_id".into(), assistant.assistant_id.into());
 
-    let slot = worker::free_slot(app);
+    let slot = worker::slot_at_once(app, owner).await;
     let worker = slot.as_ref().map(|_| app.worker.identity());
-    let new = NewRun {
-        id: RunId::random(),
-        thread: &thread,
-        thread_metadata: &thread_metadata,
-        request: &request,
-        delay,
-        worker,
-    };
+    let new = NewRun { id, thread: &thread, thread_metadata: &thread_metadata, request: &request, delay, worker };
     let created = app.store.create_run(&new).await.map_err(|error| match error {
         StoreError::Unmet(0) => Error::NoThread(thread.id.clone()),
         StoreError::Unmet(_) => Error::Busy,
@@ -158,12 +176,22 @@ async fn thread_for(app: &App, owner: UserId, id: Option<ThreadId>, request: &Cr
         }
         Some(id) => threads::find(app, owner, &id).await,
         None => {
-            let hidden = request.on_completion != Some(OnCompletion::Keep);
-            let ttl = hidden.then(|| app.settings.event_retention().max(LEAST_STATELESS_LIFE));
-            let (id, metadata, seed) = (ThreadId::random(), Object::new(), Seed::default());
-            Ok(app.store.create_thread(&NewThread { id, owner, metadata, hidden, ttl, seed }).await?)
+            let keep = request.on_completion == Some(OnCompletion::Keep);
+            own_thread(app, owner, ThreadId::random(), Object::new(), keep).await
         }
     }
+}
+
+/// A thread for one run. Unless it is to be kept, it is hidden, and goes soon after the run.
+pub(crate) async fn own_thread(
+    app: &App,
+    owner: UserId,
+    id: ThreadId,
+    metadata: Object,
+    keep: bool,
+) -> Result<ThreadRow> {
+    let ttl = (!keep).then(|| app.settings.event_retention().max(LEAST_STATELESS_LIFE));
+    Ok(app.store.create_thread(&NewThread { id, owner, metadata, hidden: !keep, ttl, seed: Seed::default() }).await?)
 }
 
 pub(crate) async fn find(app: &App, owner: UserId, thread: &ThreadId, id: RunId) -> Result<(RunRow, CreateRun)> {

@@ -16,6 +16,7 @@ use crate::assistants;
 /// Without a state, `values` and `interrupts` are left empty.
 pub(crate) fn thread(row: ThreadRow, state: Option<&State>) -> Thread {
     let waiting = state.and_then(task).filter(|task| !task.interrupts.is_empty());
+    let given = row.title.clone().filter(|_| row.renamed);
     Thread {
         thread_id: row.id,
         created_at: row.created_at,
@@ -24,19 +25,21 @@ pub(crate) fn thread(row: ThreadRow, state: Option<&State>) -> Thread {
         metadata: row.metadata,
         config: Object::new(),
         status: row.status,
+        values: state.and_then(values).map(|values| Values { title: given.or(values.title), ..values }),
         title: row.title,
-        values: state.and_then(values),
+        pinned: row.pinned,
+        archived: row.archived,
         interrupts: waiting.map(|task| (task.id, task.interrupts)).into_iter().collect(),
         error: row.error,
     }
 }
 
 pub(crate) fn run(row: RunRow, request: CreateRun) -> Run {
+    let built_in = || assistants::built_in(&request.assistant_id).map(|found| found.assistant_id);
     Run {
         run_id: row.id,
         thread_id: row.thread,
-        assistant_id: assistants::find(&request.assistant_id)
-            .map_or_else(|_| request.assistant_id.clone(), |found| found.assistant_id),
+        assistant_id: request.saved_assistant.clone().or_else(built_in).unwrap_or_else(|| request.assistant_id.clone()),
         created_at: row.created_at,
         updated_at: row.updated_at,
         status: row.status,

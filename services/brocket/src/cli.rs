@@ -28,12 +28,17 @@ pub enum Command {
     /// Check, generate, save and run workflows
     #[command(subcommand)]
     Workflow(Box<WorkflowCommand>),
+    /// Look after the index of memories
+    #[command(subcommand)]
+    Memory(MemoryCommand),
     /// Install the sandbox's Python packages, or with Docker, its image
     Setup(Places),
     /// Say what is missing, and how to get it
     Doctor(DoctorArgs),
     /// Print a one-time link that signs the admin in
     Link(Places),
+    /// Give a user a new password, and end their sessions
+    ResetPassword(ResetArgs),
     /// Save the database, the threads' files and the secret in one file, while the server runs or not
     Backup(ArchiveArgs),
     /// Put a backup into an empty data folder and database, of either kind
@@ -49,6 +54,12 @@ pub enum Command {
     /// Convert one document for the sandbox manager that started this process
     #[command(hide = true)]
     ConvertDocument,
+}
+
+#[derive(Subcommand)]
+pub enum MemoryCommand {
+    /// Make every memory's vector again from the database, with or without a running server
+    Reindex(Places),
 }
 
 #[derive(Clone, Args)]
@@ -85,6 +96,17 @@ impl ArchiveArgs {
     pub fn path(&self) -> Option<&Path> {
         Some(self.file.as_path()).filter(|path| *path != Path::new("-"))
     }
+}
+
+#[derive(Args)]
+pub struct ResetArgs {
+    /// The user's address; `admin` for the first admin
+    pub email: String,
+    /// Read the password from standard input, instead of making one up and printing it
+    #[arg(long)]
+    pub stdin: bool,
+    #[command(flatten)]
+    pub places: Places,
 }
 
 #[derive(Args)]

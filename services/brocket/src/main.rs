@@ -13,6 +13,8 @@ mod doctor;
 mod encoding;
 mod link;
 mod logging;
+mod password;
+mod reindex;
 mod run;
 mod server;
 mod setup;
@@ -56,6 +58,8 @@ async fn perform(command: Command) -> Result<ExitCode> {
         Command::SandboxManager(args) => server::run(Some(Service::SandboxManager), args).await?,
         Command::Setup(places) => setup::run(&places).await?,
         Command::Link(places) => link::run(&places).await?,
+        Command::ResetPassword(args) => password::run(&args).await?,
+        Command::Memory(cli::MemoryCommand::Reindex(places)) => reindex::run(&places).await?,
         Command::Backup(args) => backup::save::run(&args).await?,
         Command::Restore(args) => backup::restore::run(&args).await?,
         Command::Openapi => say!("{:#}", brocket_gateway::openapi(brocket_agent_runtime::openapi())),

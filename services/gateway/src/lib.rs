@@ -6,10 +6,14 @@
 
 mod accounts;
 mod agents;
+mod conversation_search;
 mod description;
+mod knowledge;
+mod limits;
 mod local;
 mod mcp;
 mod media;
+mod memory;
 mod models;
 mod owned_thread;
 mod policy;
@@ -27,7 +31,7 @@ mod workflows;
 
 use std::sync::Arc;
 
-pub use accounts::Accounts;
+pub use accounts::{Accounts, reset_password, sign_in_link};
 use axum::Router;
 pub use brocket_mcp::config::Extensions;
 use brocket_service::{Client, Secret};
@@ -35,6 +39,8 @@ use brocket_store::gateway::GatewayStore;
 use brocket_store::{Db, StoreError};
 pub use description::openapi;
 pub use local::{HubSettings, LocalModel, LocalSettings};
+pub use memory::facts::MemorySettings;
+pub use memory::meaning::{Meaning, MeaningSettings};
 pub use models::{Declared, Model, ModelEntry, Models, NO_MODEL, declared_models, key_context};
 pub use policy::check_policy;
 pub use search::{SearchSection, ToolEntry, declared_search};
@@ -59,17 +65,22 @@ pub struct Gateway {
 pub async fn start(parts: Parts) -> Result<Gateway, StoreError> {
     let Parts { settings, db, secret, runtime, sandboxes, other_apis } = parts;
     let store = GatewayStore::new(db);
-    let accounts = Arc::new(Accounts::open(store.clone(), &settings.admin_tokens).await?);
+    let accounts = Arc::new(Accounts::open(store.clone(), &settings.admin_tokens, &secret).await?);
     let local_model = LocalModel::open(settings.local_model);
     if let Some(local) = &local_model {
         local.resume().await;
     }
+    let models = Arc::new(Models::new(store.clone(), secret.clone(), settings.models, local_model.clone()));
+    let meaning = Meaning::start(store.clone(), models.clone(), &settings.meaning);
     let app = Arc::new(state::Inner {
         accounts: accounts.clone(),
         mcp: mcp::Mcp::start(store.clone(), secret.clone(), settings.mcp_servers),
         agents: agents::Agents(store.clone()),
+        limits: limits::Limits::new(store.clone(), runtime.clone()),
         search: search::Search::new(store.clone(), secret.clone(), settings.search),
-        models: Models::new(store.clone(), secret.clone(), settings.models, local_model.clone()),
+        facts: memory::facts::Facts::new(store.clone(), meaning.clone(), settings.memory),
+        memory: memory::Memory::new(store.clone(), meaning),
+        models,
         local_model,
         workflows: workflows::Workflows::new(store.clone()),
         policy: policy::Policy { store, configured: settings.tool_policy },
@@ -80,5 +91,7 @@ pub async fn start(parts: Parts) -> Result<Gateway, StoreError> {
         runtime,
         sandboxes,
     });
+    accounts::erase::start_sweeping(&app);
+    memory::facts::extraction::start(&app);
     Ok(Gateway { router: routes::router(app, &secret, other_apis), accounts })
 }

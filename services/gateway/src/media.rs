@@ -49,11 +49,15 @@ pub(crate) fn headers(name: &str, purpose: Purpose) -> [(HeaderName, String); 4]
     ]
 }
 
+/// A direction override would show `fdp.exe` as `exe.pdf`.
+pub(crate) fn visible(name: &str) -> String {
+    let hidden = |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    name.replace(hidden, "_")
+}
+
 /// RFC 6266: a plain stand-in for old clients, then the name itself.
 fn file_name(name: &str) -> String {
-    // A direction override would show `fdp.exe` as `exe.pdf`.
-    let hidden = |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    let name = name.replace(hidden, "_");
+    let name = visible(name);
     let plain = name.replace(|c: char| !(c.is_ascii_alphanumeric() || " .-_()".contains(c)), "_");
     format!("filename=\"{plain}\"; filename*=UTF-8''{}", encode(&name))
 }

@@ -13,6 +13,9 @@ pub struct Settings {
     pub models: Declared,
     /// With no `folder`, no model is run on this machine.
     pub local_model: LocalSettings,
+    pub memory: crate::MemorySettings,
+    /// By default, embeddings are off.
+    pub meaning: crate::MeaningSettings,
     /// While it is set here, it cannot be changed through the API.
     pub tool_policy: Option<ToolPolicy>,
     pub uploads: UploadLimits,

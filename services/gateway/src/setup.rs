@@ -62,6 +62,11 @@ pub(crate) async fn models(app: &App, name: Option<&str>) -> Result<RunSettings,
     Ok(RunSettings { model: lineup.model, fallbacks: lineup.fallbacks, fast: lineup.fast })
 }
 
+fn recall_tokens(app: &App) -> Option<u32> {
+    let memory = &app.facts.settings;
+    memory.enabled.then_some(if memory.injection_enabled { memory.max_injection_tokens } else { 0 })
+}
+
 /// What a run of the user would get now.
 pub(crate) async fn equipment_of(app: &App, user: UserId) -> Result<Equipment, ApiError> {
     let request =
@@ -77,6 +82,7 @@ pub(crate) async fn equipment(app: &App, request: &SetupRequest) -> Result<Equip
         tool_policy: app.policy.get().await?,
         skills: app.skills.offers(app, request.user).await?,
         web_search: app.search.is_on().await?,
+        recall_tokens: recall_tokens(app),
         workflows: app.workflows.offers(request.user, request.fresh).await?,
         agents: Vec::new(),
         programs: app.programs.offers(&app.sandboxes, request.fresh).await?,

@@ -14,8 +14,11 @@ use crate::policy::Policy;
 pub(crate) struct Inner {
     pub accounts: Arc<Accounts>,
     pub agents: crate::agents::Agents,
+    pub facts: crate::memory::facts::Facts,
+    pub limits: crate::limits::Limits,
     pub mcp: Arc<crate::mcp::Mcp>,
-    pub models: Models,
+    pub memory: crate::memory::Memory,
+    pub models: Arc<Models>,
     /// `None` where the services run apart.
     pub local_model: Option<Arc<LocalModel>>,
     pub policy: Policy,

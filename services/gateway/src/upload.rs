@@ -14,6 +14,7 @@ use futures_util::{StreamExt, stream};
 use multer::{Field, Multipart};
 use tokio::sync::mpsc;
 
+use crate::limits::storage::{self, Room};
 use crate::owned_thread::{OwnedThread, encode};
 use crate::state::App;
 
@@ -30,7 +31,10 @@ pub(crate) type Received = Vec<(String, StoredFile)>;
 pub(crate) async fn receive(app: &App, thread: &OwnedThread, request: Request) -> Result<Received, ApiError> {
     let mut received = Received::new();
     let outcome = async {
-        Form::open(request, app.upload_limits)?.store_all(app, thread, &mut received).await?;
+        let form = Form::open(request, app.upload_limits)?;
+        Form { room: Room::of(app, thread.owner).await?, ..form }.store_all(app, thread, &mut received).await?;
+        // Other uploads may have counted on the same room.
+        storage::check(app, thread.owner, 0).await?;
         // The thread may have been deleted in the meantime, and nothing would remove these files then.
         thread.confirm(app).await
     };
@@ -41,6 +45,30 @@ pub(crate) async fn receive(app: &App, thread: &OwnedThread, request: Request) -
         }
     }
     Err(refusal)
+}
+
+/// The name and content of a form's only file, for the knowledge base.
+pub(crate) async fn receive_one(app: &App, request: Request, most_bytes: u64) -> Result<(String, Bytes), ApiError> {
+    let too_large = || ApiError::too_large(format!("A document may have {} at most.", in_words(most_bytes)));
+    if request.body().size_hint().lower() > most_bytes + ENVELOPE_BYTES as u64 {
+        return Err(too_large());
+    }
+    let mut form = Form::open(request, app.upload_limits)?;
+    let (name, mut field) = form.next_file().await?.ok_or_else(no_file)?;
+    let mut content = Vec::new();
+    while let Some(chunk) = patiently(field.chunk()).await? {
+        form.held.store(0, Relaxed);
+        if (content.len() + chunk.len()) as u64 > most_bytes {
+            return Err(too_large());
+        }
+        content.extend_from_slice(&chunk);
+    }
+    // The parser gives no further field while this one is held.
+    drop(field);
+    if form.next_file().await?.is_some() {
+        return Err(ApiError::unprocessable("The form has several files. Send each document in a request of its own."));
+    }
+    Ok((name, content.into()))
 }
 
 pub(crate) async fn delete(app: &App, thread: &OwnedThread, name: &str) -> Result<(), ApiError> {
@@ -55,6 +83,9 @@ struct Form {
     parts: Multipart<'static>,
     limits: UploadLimits,
     total: u64,
+    /// How many fields were not files.
+    others: usize,
+    room: Option<Room>,
     /// Bytes taken from the request since some last came out as a file's content.
     held: Arc<AtomicUsize>,
 }
@@ -81,16 +112,15 @@ impl Form {
                 });
                 Some((chunk, (body, held)))
             });
-        Ok(Self { parts: Multipart::new(chunks, boundary), limits, total: 0, held })
+        Ok(Self { parts: Multipart::new(chunks, boundary), limits, total: 0, others: 0, room: None, held })
     }
 
-    async fn store_all(mut self, app: &App, thread: &OwnedThread, received: &mut Received) -> Result<(), ApiError> {
-        let mut others = 0;
+    async fn next_file(&mut self) -> Result<Option<(String, Field<'static>)>, ApiError> {
         while let Some(field) = patiently(self.parts.next_field()).await? {
             // A form with no file chosen sends a part with an empty name.
             let Some(name) = field.file_name().filter(|name| !name.is_empty()).map(sent_name) else {
-                others += 1;
-                if others > MOST_OTHER_FIELDS {
+                self.others += 1;
+                if self.others > MOST_OTHER_FIELDS {
                     return Err(ApiError::unprocessable(format!("The form has too many fields. {HOW}")));
                 }
                 continue;
@@ -101,6 +131,13 @@ impl Form {
             if name.len() > LONGEST_NAME {
                 return Err(ApiError::unprocessable(format!("A file's name is longer than {LONGEST_NAME} bytes.")));
             }
+            return Ok(Some((name, field)));
+        }
+        Ok(None)
+    }
+
+    async fn store_all(mut self, app: &App, thread: &OwnedThread, received: &mut Received) -> Result<(), ApiError> {
+        while let Some((name, field)) = self.next_file().await? {
             if received.len() == self.limits.max_files {
                 let most = self.limits.max_files;
                 return Err(ApiError::too_large(format!(
@@ -111,7 +148,7 @@ impl Form {
             let (read, stored) = tokio::join!(self.pump(&name, field, sender), store(app, thread, &name, receiver));
             received.push((name, read.and(stored)?));
         }
-        if received.is_empty() { Err(ApiError::unprocessable(format!("There is no file. {HOW}"))) } else { Ok(()) }
+        if received.is_empty() { Err(no_file()) } else { Ok(()) }
     }
 
     /// Sends the content, then `None` to say that it is whole.
@@ -136,6 +173,7 @@ impl Form {
             if self.total > self.limits.max_total_size {
                 return Err(too_much(self.limits));
             }
+            self.room.map_or(Ok(()), |room| room.fits(self.total))?;
             let last = chunk.is_none();
             // When the manager stops reading, its own answer says why.
             if to.send(chunk).await.is_err() || last {
@@ -176,6 +214,10 @@ async fn patiently<T>(read: impl Future<Output = multer::Result<T>>) -> Result<T
         Ok(Err(cause)) => Err(ApiError::bad_request(format!("The upload cannot be read: {cause}. {HOW}"))),
         Err(_) => Err(ApiError::new(StatusCode::REQUEST_TIMEOUT, "The upload stalled for a minute. Send it again.")),
     }
+}
+
+fn no_file() -> ApiError {
+    ApiError::unprocessable(format!("There is no file. {HOW}"))
 }
 
 fn too_much(limits: UploadLimits) -> ApiError {

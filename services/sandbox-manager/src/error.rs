@@ -27,6 +27,8 @@ pub(crate) enum Error {
     UploadCut(String),
     #[error("This file cannot be shown. {0}")]
     NoPreview(Why),
+    #[error("This file cannot be read. {0}")]
+    NoText(Why),
     #[error("The folder has too many files for one zip, which holds {0}. Download the folders in it one by one.")]
     TooManyToZip(usize),
     #[error("A thread cannot be forked into itself.")]
@@ -71,8 +73,10 @@ impl IntoResponse for Error {
                 StatusCode::NOT_FOUND
             }
             Self::OutsideFolders(_) | Self::UploadCut(_) | Self::ForkOfItself => StatusCode::BAD_REQUEST,
-            Self::NoPreview(Why::Busy | Why::Unavailable(_)) => StatusCode::SERVICE_UNAVAILABLE,
-            Self::NoPreview(_) | Self::TooManyToZip(_) => StatusCode::UNPROCESSABLE_ENTITY,
+            Self::NoPreview(Why::Busy | Why::Unavailable(_)) | Self::NoText(Why::Busy | Why::Unavailable(_)) => {
+                StatusCode::SERVICE_UNAVAILABLE
+            }
+            Self::NoPreview(_) | Self::NoText(_) | Self::TooManyToZip(_) => StatusCode::UNPROCESSABLE_ENTITY,
             Self::Refused(ref refusal) => refusal.status,
             Self::Forbidden(_) => StatusCode::FORBIDDEN,
             Self::Skill(SkillError::Missing(_) | SkillError::NotCustom(_)) => StatusCode::NOT_FOUND,

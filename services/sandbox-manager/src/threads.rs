@@ -41,6 +41,12 @@ impl Threads {
         thread.lock_owned().await
     }
 
+    /// False also when that is longer ago than use is remembered.
+    pub fn is_untouched_since(&self, id: &ThreadId, then: Instant) -> bool {
+        let is_idle = |slot: &Slot| Arc::strong_count(&slot.thread) == 1 && slot.used < then;
+        then.elapsed() < FORGET_AFTER && self.0.lock().get(id).is_none_or(is_idle)
+    }
+
     /// For a thread that will not be back.
     pub fn forget(&self, id: &ThreadId) {
         let mut slots = self.0.lock();

@@ -49,6 +49,7 @@ export async function cloneProject(settings: Record<string, string>) {
     COMPOSE_PROJECT_NAME: name,
     BROCKET_DOCKER_SOCKET: engine.slice("unix://".length),
     BROCKET_EGRESS: "none",
+    BROCKET_EMBEDDINGS: "off",
     ...settings,
   };
   const run = (program: string, args: string[], cwd = folder) =>

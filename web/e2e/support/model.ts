@@ -69,10 +69,12 @@ export class Turn {
 export async function startModel(host?: string) {
   const waiting: Turn[] = [];
   let aside = (turn: Turn) => turn.say("Ready.").end();
+  let extraction = (turn: Turn) => turn.say("{}").end();
   const server = createServer((request, response) => {
     void json(request).then((body) => {
       const turn = new Turn(body as ChatRequest, response);
       if (request.headers.authorization !== `Bearer ${MODEL_KEY}`) turn.refuse(401, "Incorrect API key provided.");
+      else if (!turn.request.tools && turn.request.messages[0]?.content?.includes("lasting facts")) extraction(turn);
       else if (!turn.request.tools?.some((tool) => tool.function.name === "bash")) aside(turn);
       else waiting.push(turn);
     });
@@ -95,7 +97,10 @@ export async function startModel(host?: string) {
   /** Takes over the requests that are no step of a run: titles, summaries, suggestions and the settings page's test. */
   const onAside = (handler: typeof aside) => void (aside = handler);
 
-  return { url, asked, answer, onAside };
+  /** Takes over the requests that draw facts from what was said, which come at no set time. */
+  const onExtraction = (handler: typeof extraction) => void (extraction = handler);
+
+  return { url, asked, answer, onAside, onExtraction };
 }
 
 export type Model = Awaited<ReturnType<typeof startModel>>;

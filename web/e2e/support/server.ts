@@ -18,7 +18,9 @@ export async function startServer(config: object, adminToken: string | undefined
   const folder = mkdtempSync(join(tmpdir(), "brocket-e2e-"));
   // Sandboxes outlive the server by design, so they are told to end soon by themselves.
   const sandbox = { backend: "process", idle_seconds: 5, grace_seconds: 30, command_timeout_seconds: 90 };
-  writeFileSync(join(folder, "config.yaml"), JSON.stringify({ sandbox, ...config }));
+  // What one thread of a test recalled of another would depend on the timing, so a test has to ask for it.
+  const memory = { injection_enabled: false, extraction_enabled: false };
+  writeFileSync(join(folder, "config.yaml"), JSON.stringify({ sandbox, memory, ...config }));
 
   let child: ChildProcess;
   let printed = "";
@@ -43,6 +45,7 @@ export async function startServer(config: object, adminToken: string | undefined
         BROCKET_ADMIN_TOKEN: adminToken,
         BROCKET_LOG: "warn",
         BROCKET_EGRESS: "none",
+        BROCKET_EMBEDDINGS: "off",
         BROCKET_SEARCH_URL: noSearch,
         ...env,
       },

@@ -3,32 +3,43 @@ import type { ComponentType } from "react";
 import { AgentSettings } from "@/features/agents/AgentSettings";
 import { useIsAdmin } from "@/features/auth/account";
 import { McpSettings } from "@/features/mcp/McpSettings";
+import { MemorySettings } from "@/features/memory/MemorySettings";
 import { ModelSettings } from "@/features/models/ModelSettings";
 import { NetworkSettings } from "@/features/network/NetworkSettings";
 import { PolicySettings } from "@/features/policy/PolicySettings";
 import { ProgramSettings } from "@/features/programs/ProgramSettings";
 import { SearchSettings } from "@/features/search/SearchSettings";
 import { SkillSettings } from "@/features/skills/SkillSettings";
+import { UsageSettings } from "@/features/usage/UsageSettings";
+import { AccountSettings } from "@/features/users/AccountSettings";
+import { AuditLog } from "@/features/users/AuditLog";
+import { UserSettings } from "@/features/users/UserSettings";
 import { t } from "@/i18n";
 import { Notice } from "@/ui/Notice";
+import { TABS, tabsFor } from "./settingsTabs";
 import { TopBar } from "./TopBar";
 
-const TABS: { id: string; label: string; users: "admins" | "all"; Content: ComponentType }[] = [
-  { id: "models", label: t("Models"), users: "admins", Content: ModelSettings },
-  { id: "skills", label: t("Skills"), users: "all", Content: SkillSettings },
-  { id: "agents", label: t("Agents"), users: "all", Content: AgentSettings },
-  { id: "programs", label: t("Programs"), users: "all", Content: ProgramSettings },
-  { id: "mcp", label: "MCP", users: "admins", Content: McpSettings },
-  { id: "search", label: t("Web search"), users: "admins", Content: SearchSettings },
-  { id: "policy", label: t("Tool policy"), users: "admins", Content: PolicySettings },
-  { id: "network", label: t("Network"), users: "admins", Content: NetworkSettings },
-];
+const CONTENTS: Record<(typeof TABS)[number]["id"], ComponentType> = {
+  models: ModelSettings,
+  skills: SkillSettings,
+  agents: AgentSettings,
+  memory: MemorySettings,
+  programs: ProgramSettings,
+  mcp: McpSettings,
+  search: SearchSettings,
+  policy: PolicySettings,
+  network: NetworkSettings,
+  users: UserSettings,
+  usage: UsageSettings,
+  audit: AuditLog,
+  account: AccountSettings,
+};
 
 export function SettingsPage() {
   const { tab } = useParams({ strict: false });
-  const admin = useIsAdmin();
-  const usable = TABS.filter(({ users }) => admin || users === "all");
+  const usable = tabsFor(useIsAdmin());
   const shown = usable.find(({ id }) => id === tab);
+  const Content = shown && CONTENTS[shown.id];
   if (!tab && usable[0]) return <Navigate to="/settings/$tab" params={{ tab: usable[0].id }} replace />;
   return (
     <>
@@ -47,8 +58,8 @@ export function SettingsPage() {
               </Link>
             ))}
           </nav>
-          {shown ? (
-            <shown.Content />
+          {Content ? (
+            <Content />
           ) : (
             <Notice>
               {TABS.some(({ id }) => id === tab)

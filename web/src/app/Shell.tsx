@@ -1,21 +1,37 @@
-import { Outlet } from "@tanstack/react-router";
+import { Outlet, useLocation } from "@tanstack/react-router";
 import { useRef, useState } from "react";
 import { useMedia } from "@/browser/media";
+import { Stored, useStored } from "@/browser/stored";
 import { useAccount } from "@/features/auth/account";
+import { InvitationPage } from "@/features/auth/InvitationPage";
 import { SignInPage } from "@/features/auth/SignInPage";
+import { Alerts } from "@/features/monitor/Alerts";
 import { t } from "@/i18n";
 import { Sheet } from "@/ui/dialogs";
 import { Failure, Loading } from "@/ui/Notice";
+import { useAction } from "./actions";
+import { Commands } from "./Commands";
 import { Sidebar } from "./Sidebar";
 import { ToggleSidebar } from "./TopBar";
 
+const isDocked = new Stored("localStorage", "brocket.sidebar", true);
+
 export function Shell() {
+  // A shared thread's reader has no account.
+  return useLocation({ select: ({ pathname }) => pathname === "/shared" }) ? <Outlet /> : <Workspace />;
+}
+
+function Workspace() {
   const account = useAccount();
+  const invitation = useLocation({ select: ({ hash }) => /^invite=(.+)/.exec(hash)?.[1] });
   const wide = useMedia("(min-width: 48rem)");
   const main = useRef<HTMLElement>(null);
-  const [docked, setDocked] = useState(true);
+  const docked = useStored(isDocked);
   const [drawn, setDrawn] = useState(false);
+  const toggle = () => (wide ? isDocked.set(!docked) : setDrawn(!drawn));
+  useAction("sidebar", toggle);
 
+  if (invitation) return <InvitationPage token={invitation} />;
   if (account.data === null) return <SignInPage />;
   if (!account.data) {
     return (
@@ -47,10 +63,12 @@ export function Shell() {
         </Sheet>
       )}
       <main ref={main} id="main" tabIndex={-1} className="flex min-w-0 flex-1 flex-col outline-none">
-        <ToggleSidebar value={() => (wide ? setDocked(!docked) : setDrawn(true))}>
+        <ToggleSidebar value={toggle}>
           <Outlet />
         </ToggleSidebar>
       </main>
+      <Commands />
+      <Alerts />
     </div>
   );
 }

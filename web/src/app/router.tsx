@@ -6,6 +6,7 @@ import { Shell } from "./Shell";
 
 const root = createRootRoute({ component: Shell });
 const getParentRoute = () => root;
+const text = (value: unknown) => (typeof value === "string" || typeof value === "number" ? String(value) : undefined);
 
 const start = createRoute({ getParentRoute, path: "/", component: NewThreadPage });
 const thread = createRoute({
@@ -19,7 +20,41 @@ const settings = createRoute({
   path: "/settings",
   component: lazyRouteComponent(() => import("./SettingsPage"), "SettingsPage"),
 });
-const settingsTab = createRoute({ getParentRoute: () => settings, path: "$tab" });
+const settingsTab = createRoute({
+  getParentRoute: () => settings,
+  path: "$tab",
+  validateSearch: (search): { show?: string; fact?: string } => ({ show: text(search.show), fact: text(search.fact) }),
+});
+const activity = createRoute({
+  getParentRoute,
+  path: "/activity",
+  component: lazyRouteComponent(() => import("@/features/monitor/ActivityPage"), "ActivityPage"),
+});
+const timeline = createRoute({
+  getParentRoute,
+  path: "/threads/$threadId/timeline",
+  component: lazyRouteComponent(() => import("@/features/monitor/TimelinePage"), "TimelinePage"),
+  validateSearch: (search): { run?: string } => ({ run: text(search.run) }),
+});
+const schedules = createRoute({
+  getParentRoute,
+  path: "/schedules",
+  component: lazyRouteComponent(() => import("@/features/schedules/SchedulesPage"), "SchedulesPage"),
+});
+const knowledge = createRoute({
+  getParentRoute,
+  path: "/documents/$documentId",
+  component: lazyRouteComponent(() => import("@/features/memory/DocumentPage"), "DocumentPage"),
+  validateSearch: (search): { page?: number; passage?: string } => ({
+    page: Number(search.page) || undefined,
+    passage: text(search.passage),
+  }),
+});
+const shared = createRoute({
+  getParentRoute,
+  path: "/shared",
+  component: lazyRouteComponent(() => import("@/features/sharing/SharedPage"), "SharedPage"),
+});
 const workflows = createRoute({
   getParentRoute,
   path: "/workflows",
@@ -38,7 +73,19 @@ const newWorkflow = createRoute({
 });
 
 export const router = createRouter({
-  routeTree: root.addChildren([start, thread, workflows, workflow, newWorkflow, settings.addChildren([settingsTab])]),
+  routeTree: root.addChildren([
+    start,
+    thread,
+    timeline,
+    activity,
+    schedules,
+    knowledge,
+    shared,
+    workflows,
+    workflow,
+    newWorkflow,
+    settings.addChildren([settingsTab]),
+  ]),
   defaultPreload: "intent",
   defaultNotFoundComponent: () => <DeadEnd title={t("No such page")}>{t("Nothing lives at this address.")}</DeadEnd>,
   defaultErrorComponent: ({ error }) => (

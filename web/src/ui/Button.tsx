@@ -43,3 +43,7 @@ export function IconButton({ label, icon: Icon, className, ...props }: IconProps
 }
 
 export const Spinner = () => <LoaderCircle size={15} className="shrink-0 animate-spin" aria-hidden />;
+
+/** For a link that looks like a button. */
+export const LINK_BUTTON =
+  "inline-flex h-9 items-center gap-1.5 rounded-lg border bg-card px-3 text-sm font-medium hover:bg-wash";

@@ -2,6 +2,11 @@ import * as Menu from "@radix-ui/react-dropdown-menu";
 import { Check } from "lucide-react";
 import type { ReactNode } from "react";
 
+export const MENU =
+  "pointer-events-auto z-50 max-h-(--radix-dropdown-menu-content-available-height) max-w-[min(22rem,90vw)] min-w-44 overflow-y-auto rounded-xl border bg-card p-1 text-sm shadow-lg";
+export const MENU_ITEM =
+  "flex cursor-pointer items-center gap-3 rounded-lg px-2.5 py-2 outline-none data-highlighted:bg-wash";
+
 interface Props<T extends string> {
   value: T;
   options: readonly { value: T; label: string; note?: string }[];
@@ -15,19 +20,10 @@ export function Choice<T extends string>({ value, options, onChange, children }:
     <Menu.Root modal={false}>
       <Menu.Trigger asChild>{children}</Menu.Trigger>
       <Menu.Portal>
-        <Menu.Content
-          align="start"
-          sideOffset={6}
-          collisionPadding={8}
-          className="pointer-events-auto z-50 max-h-(--radix-dropdown-menu-content-available-height) max-w-[min(22rem,90vw)] min-w-44 overflow-y-auto rounded-xl border bg-card p-1 text-sm shadow-lg"
-        >
+        <Menu.Content align="start" sideOffset={6} collisionPadding={8} className={MENU}>
           <Menu.RadioGroup value={value} onValueChange={(chosen) => onChange(chosen as T)}>
             {options.map((option) => (
-              <Menu.RadioItem
-                key={option.value}
-                value={option.value}
-                className="flex cursor-pointer items-center gap-3 rounded-lg px-2.5 py-2 outline-none data-highlighted:bg-wash"
-              >
+              <Menu.RadioItem key={option.value} value={option.value} className={MENU_ITEM}>
                 <span className="min-w-0 flex-1">
                   <span className="block truncate">{option.label}</span>
                   {option.note && <span className="block truncate text-xs text-soft">{option.note}</span>}

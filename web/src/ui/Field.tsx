@@ -24,3 +24,15 @@ export function Field({ label, hint, ...input }: ComponentProps<"input"> & { lab
     </div>
   );
 }
+
+export function TextField({ label, ...area }: ComponentProps<"textarea"> & { label: string }) {
+  const id = useId();
+  return (
+    <div className="space-y-1.5">
+      <label htmlFor={id} className="block text-sm font-medium">
+        {label}
+      </label>
+      <textarea id={id} rows={3} className="field block h-auto py-2" {...area} />
+    </div>
+  );
+}

@@ -9,3 +9,7 @@ export function Section({ title, lead, children }: { title: string; lead: string
     </section>
   );
 }
+
+export const Heading = ({ children }: { children: ReactNode }) => (
+  <h3 className="pt-5 font-serif text-xl">{children}</h3>
+);

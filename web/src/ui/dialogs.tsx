@@ -13,17 +13,22 @@ interface ConfirmProps {
   description: ReactNode;
   verb: string;
   onConfirm: () => Promise<unknown>;
-  /** The button that asks. */
-  children: ReactNode;
+  /** The button that asks. Without one it is open from the start, until `onClose`. */
+  children?: ReactNode;
+  onClose?: () => void;
 }
 
 /** Asks before something that cannot be undone. */
-export function Confirm({ title, description, verb, onConfirm, children }: ConfirmProps) {
-  const [open, setOpen] = useState(false);
+export function Confirm({ title, description, verb, onConfirm, children, onClose }: ConfirmProps) {
+  const [open, setShown] = useState(!children);
+  function setOpen(open: boolean) {
+    setShown(open);
+    if (!open) onClose?.();
+  }
   const action = useMutation({ mutationFn: onConfirm, onSuccess: () => setOpen(false) });
   return (
     <Dialog.Root open={open} onOpenChange={setOpen}>
-      <Dialog.Trigger asChild>{children}</Dialog.Trigger>
+      {children && <Dialog.Trigger asChild>{children}</Dialog.Trigger>}
       <Dialog.Portal>
         <Dialog.Overlay className={OVERLAY} />
         <Dialog.Content

@@ -2,6 +2,7 @@
 
 mod children;
 mod mcp;
+mod memory;
 mod programs;
 mod skills;
 mod web;
@@ -15,6 +16,7 @@ use brocket_protocol::sandbox::{JobOutcome, Operation, Snapshot};
 
 pub use self::children::{ChildEnd, ChildRun, Children};
 pub use self::mcp::Mcp;
+pub use self::memory::Memory;
 pub use self::programs::{ProgramCall, ProgramEnd, Programs};
 pub use self::skills::Skills;
 pub use self::web::Web;
@@ -89,6 +91,8 @@ pub trait Journal: Send + Sync {
     async fn commit(&self, commit: Commit<'_>) -> Result<Committed, Halt>;
     /// The steering messages after a position, oldest first.
     async fn inbox(&self, after: i64) -> Result<Vec<(i64, Update)>, Halt>;
+    /// Fails once what has been committed, by any run, has spent the user's budget for the month.
+    async fn may_spend(&self) -> Result<(), Halt>;
     /// Tells listeners at once, and never waits for them.
     fn announce(&self, progress: Progress);
 }

@@ -62,6 +62,18 @@ pub(crate) fn briefing(run: &Run) -> Result<Arc<Briefing>, Halt> {
 }
 
 impl Briefing {
+    /// From the text that was stored for it.
+    pub(crate) fn read(stored: &[u8]) -> serde_json::Result<Self> {
+        #[derive(serde::Deserialize)]
+        struct Stored {
+            system: Arc<str>,
+            tools: Vec<Arc<ToolSpec>>,
+        }
+        let Stored { system, tools } = serde_json::from_slice(stored)?;
+        let briefing = Self::new(Offer { sections: vec![system.clone()], tools });
+        Ok(Self { system: system.to_string(), ..briefing })
+    }
+
     fn new(offer: Offer) -> Self {
         let system = offer.sections.iter().map(|section| section.trim_end()).collect::<Vec<_>>().join("\n\n");
         let tools: Vec<_> = offer.tools.iter().map(|tool| ToolSpec::clone(tool)).collect();

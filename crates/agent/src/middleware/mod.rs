@@ -18,6 +18,7 @@ mod large_results;
 mod loops;
 mod mcp;
 mod mode;
+mod monthly_budget;
 mod network;
 mod output_schema;
 mod paths;
@@ -25,6 +26,7 @@ mod persona;
 mod pictures;
 mod plan;
 mod question;
+mod recall;
 mod retry;
 mod skills;
 mod sources;
@@ -44,6 +46,7 @@ use brocket_protocol::model::ModelConfig;
 use brocket_protocol::sandbox::FileChange;
 
 pub(crate) use self::briefing::{Briefing, Offer, briefing};
+pub(crate) use self::compaction::Size;
 pub(crate) use self::dangling::{NO_RESULT, answer_open_calls};
 pub(crate) use self::retry::retrying;
 pub use self::suggestions::suggest;
@@ -59,6 +62,7 @@ pub(crate) static MIDDLEWARE: &[&dyn Middleware] = &[
     &network::Network,
     &step_limit::StepLimit,
     &breakpoints::Breakpoints,
+    &monthly_budget::MonthlyBudget,
     &budget::Budget,
     &loops::Loops,
     // Nobody is asked to approve a call that a question has already set aside.
@@ -77,6 +81,7 @@ pub(crate) static MIDDLEWARE: &[&dyn Middleware] = &[
     &uploads::Uploads,
     &paths::Paths,
     &sources::Sources,
+    &recall::Recall,
     // It commits, so it follows the layers that stage something for the model call.
     &steering::Steering,
     &skills::SteeredSkills,

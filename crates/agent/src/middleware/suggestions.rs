@@ -2,6 +2,7 @@
 
 use brocket_llm::{Client, Error};
 use brocket_protocol::conversation::Said;
+use brocket_protocol::ledger::{ModelCall, Purpose};
 use brocket_protocol::message::Message;
 use brocket_protocol::model::ModelConfig;
 
@@ -13,14 +14,14 @@ const LATEST_MESSAGES: usize = 6;
 const MOST_TOKENS_A_MESSAGE: u32 = 400;
 const MAX_CHARS: usize = 200;
 
-/// Without `messages`, it goes by the thread's.
+/// Without `messages`, it goes by the thread's. It also gives the call that it made, for the ledger.
 pub async fn suggest(
     client: &Client,
     model: &ModelConfig,
     state: &State,
     messages: &[Said],
     count: usize,
-) -> Result<Vec<String>, Error> {
+) -> Result<(Vec<String>, Option<ModelCall>), Error> {
     let own = state.messages().filter_map(|message| match &**message {
         Message::Human(body) => Some((true, body.content.text())),
         Message::Ai(reply) if reply.tool_calls.is_empty() => Some((false, reply.body.content.text())),
@@ -37,12 +38,12 @@ pub async fn suggest(
         })
         .collect();
     if lines.is_empty() {
-        return Ok(Vec::new());
+        return Ok((Vec::new(), None));
     }
     lines.reverse();
     let text = format!("<conversation>\n{}\n</conversation>\nWrite {count}.", lines.join("\n"));
     let reply = aside::ask(client, model, (PROMPT, &text), window).await?;
-    Ok(read(&reply.message.body.content.text(), count))
+    Ok((read(&reply.message.body.content.text(), count), Some(ModelCall::of(Purpose::Aside, model, &reply.message))))
 }
 
 /// Models wrap the array in prose or a fence, or write a list instead.

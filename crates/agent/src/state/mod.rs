@@ -2,6 +2,7 @@
 
 mod files;
 mod mcp;
+mod recalled;
 mod skills;
 mod sources;
 mod spending;
@@ -23,7 +24,7 @@ use brocket_protocol::time::Timestamp;
 use brocket_protocol::values::{ActionRequest, Decision, Interrupt, Values};
 use serde::Serialize;
 
-pub(crate) use self::spending::{Spending, is_estimated};
+pub(crate) use self::spending::Spending;
 pub(crate) use self::tasks::{Headway, Leg, STOPPED, text_of};
 pub(crate) use self::view::{View, piece_opener};
 
@@ -51,6 +52,8 @@ pub struct State {
     pub(crate) unfinished: Vec<Arc<Message>>,
     /// A client has changed the plan since the model last replied.
     pub(crate) plan_is_news: bool,
+    /// Something was recalled that may hold a stranger's text.
+    pub(crate) recalled_foreign: bool,
     pub(crate) skills: skills::Skills,
     pub(crate) mcp: mcp::McpTools,
     pub(crate) view: View,
@@ -192,6 +195,7 @@ impl State {
                 self.touch("todos");
             }
             Event::Sources(met) => self.add_sources(met),
+            Event::Recalled(recall) => self.add_recalled(entry.id, recall),
             Event::Skills(change) => self.change_skills(change),
             Event::ToolsLoaded(aliases) => self.mcp.load(aliases),
             Event::ToolRefused { model, alias } => self.mcp.refused.push((model.clone(), alias.clone())),
@@ -339,6 +343,11 @@ impl State {
     /// The model that was asked last.
     pub fn model(&self) -> Option<&str> {
         self.setup.as_ref().map(|(model, _)| model.as_str())
+    }
+
+    /// The hash of the prompt and the tool list that it was given.
+    pub fn briefing(&self) -> Option<&str> {
+        self.setup.as_ref().map(|(_, hash)| hash.as_str())
     }
 
     /// Roughly the bytes that it holds.

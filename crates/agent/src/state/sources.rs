@@ -13,7 +13,7 @@ const MOST_SOURCES: usize = 500;
 const MOST_LINKS_CHECKED: usize = 200;
 // The page judges a thread's own messages by the same three lists, in features/sources/seen.ts.
 /// Their results are a model's own words.
-const HEARSAY: [&str; 4] = ["task", "run_tasks", "run_workflow", "search_history"];
+const HEARSAY: [&str; 5] = ["task", "run_tasks", "run_workflow", "search_history", "memory_search"];
 const WRITERS: [&str; 2] = ["write_file", "str_replace"];
 /// They show a file, which the model may have written itself.
 const READERS: [&str; 3] = ["read_file", "grep", "bash"];

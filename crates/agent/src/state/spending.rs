@@ -7,7 +7,7 @@ use brocket_protocol::journal::{Entry, Meter};
 use brocket_protocol::message::{AiMessage, Usage};
 use brocket_protocol::task::TaskSpending;
 use brocket_protocol::time::Timestamp;
-use brocket_protocol::usage::{CallerUsage, ContextUsage, Cost, ModelUsage, ThreadUsage, TokenUsage};
+use brocket_protocol::usage::{CallerUsage, ContextUsage, Cost, ModelUsage, ThreadUsage, TokenUsage, is_estimated};
 
 use super::State;
 
@@ -43,10 +43,6 @@ pub(crate) struct Reading {
     pub model: String,
     pub counted: u32,
     pub reported: u32,
-}
-
-pub(crate) fn is_estimated(reply: &AiMessage) -> bool {
-    reply.body.response_metadata.contains_key("usage_estimated")
 }
 
 impl Spending {

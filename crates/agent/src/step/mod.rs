@@ -3,5 +3,5 @@
 mod model;
 mod tools;
 
-pub(crate) use model::{ModelFailure, ask_model, call_model, withdraw_reply};
+pub(crate) use model::{ModelFailure, ask_model, call_model, request, withdraw_reply};
 pub(crate) use tools::{answer, run_tools};

@@ -3,14 +3,15 @@
 use std::sync::Arc;
 
 use brocket_llm::{Reply, Request};
+use brocket_protocol::id::ThreadId;
 use brocket_protocol::journal::{Event, Meter};
 use brocket_protocol::message::Message;
 use uuid::Uuid;
 
 use crate::host::Halt;
-use crate::middleware::{self, Answered, Ask, NextModel};
+use crate::middleware::{self, Answered, Ask, Briefing, NextModel, Size};
 use crate::run::failure;
-use crate::{Progress, Run, meter, project, projection};
+use crate::{Progress, Run, State, meter, project, projection};
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum ModelFailure {
@@ -68,17 +69,8 @@ pub(crate) async fn ask_model(run: &mut Run, Ask { model, size, blind }: Ask<'_>
     run.check_cancel()?;
     run.commit().await?;
     let (reply, step, mut streamed) = (reply_id(run), run.step(), false);
-    let (briefing, mode) = (middleware::briefing(run)?, &run.state().mode);
-    let request = Request {
-        system: &briefing.system,
-        tools: &briefing.tools,
-        turns: project(run.state()),
-        thinking: mode.thinking_enabled,
-        effort: mode.reasoning_effort.as_deref(),
-        max_output: size.map(|size| size.for_reply()),
-        cache_key: Some(run.options.thread.as_str()),
-        blind,
-    };
+    let briefing = middleware::briefing(run)?;
+    let request = Request { blind, ..request(run.state(), &briefing, &run.options.thread, size) };
     let mut on_delta = |delta| {
         streamed = true;
         run.options.journal.announce(Progress::Delta { reply, step, delta });
@@ -102,6 +94,25 @@ pub(crate) async fn ask_model(run: &mut Run, Ask { model, size, blind }: Ask<'_>
         run.stage(meter::spent(model, &empty.message));
     }
     Err(failure)
+}
+
+/// It follows from the journal alone, so a past one can be built again.
+pub(crate) fn request<'a>(
+    state: &'a State,
+    briefing: &'a Briefing,
+    thread: &'a ThreadId,
+    size: Option<Size>,
+) -> Request<'a> {
+    Request {
+        system: &briefing.system,
+        tools: &briefing.tools,
+        turns: project(state),
+        thinking: state.mode.thinking_enabled,
+        effort: state.mode.reasoning_effort.as_deref(),
+        max_output: size.map(Size::for_reply),
+        cache_key: Some(thread.as_str()),
+        blind: false,
+    }
 }
 
 /// Voids whatever was streamed of the reply at the journal's head. The next try gets another id.

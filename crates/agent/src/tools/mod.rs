@@ -7,6 +7,10 @@ mod find_skills;
 mod glob;
 mod grep;
 mod ls;
+mod memory_add;
+mod memory_delete;
+mod memory_search;
+mod memory_update;
 mod present_files;
 mod read_file;
 mod search_history;
@@ -47,6 +51,10 @@ static TOOLS: &[&dyn AnyTool] = &[
     &Of::<present_files::PresentFiles>::TOOL,
     &Of::<ask_clarification::AskClarification>::TOOL,
     &Of::<search_history::SearchHistory>::TOOL,
+    &Of::<memory_search::MemorySearch>::TOOL,
+    &Of::<memory_add::MemoryAdd>::TOOL,
+    &Of::<memory_update::MemoryUpdate>::TOOL,
+    &Of::<memory_delete::MemoryDelete>::TOOL,
     &Of::<view_image::ViewImage>::TOOL,
     &Of::<write_todos::WriteTodos>::TOOL,
     &Of::<activate_skill::ActivateSkill>::TOOL,
@@ -73,6 +81,8 @@ trait Tool: DeserializeOwned + Send + 'static {
     const DESCRIPTION: &str;
     const REQUIRED: &[&str];
     const REACH: Reach;
+    /// It takes a `description`, because its other arguments tell a person too little.
+    const EXPLAINED: bool = !matches!(Self::REACH, Reach::Conversation);
 
     /// The JSON Schema of each argument.
     fn properties() -> Value;
@@ -190,7 +200,7 @@ impl<T: Tool> AnyTool for Of<T> {
 
     fn spec(&self) -> ToolSpec {
         let mut properties = T::properties();
-        if T::REACH != Reach::Conversation {
+        if T::EXPLAINED {
             properties["description"] = json!({"type": "string", "description": "A few words on why, for the user."});
         }
         let parameters = json!({"type": "object", "properties": properties, "required": T::REQUIRED});

@@ -190,7 +190,7 @@ async fn the_test_of_a_model_offers_a_tool_and_hangs_up_at_the_first_word() {
 #[tokio::test]
 async fn the_test_of_an_embedding_model_gives_the_length_of_its_vectors() {
     let mut provider = Provider::of(Api::Responses).await;
-    assert_eq!(provider.client.test_embedding(&provider.config).await, Ok(Model::EMBEDDING.len()));
+    assert_eq!(provider.client.test_embedding(&provider.config).await, Ok(Model::DIMENSIONS));
 
     provider.config.api_key = None;
     assert!(matches!(provider.client.test_embedding(&provider.config).await, Err(Error::MissingKey { .. })));

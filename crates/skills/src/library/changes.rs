@@ -63,6 +63,13 @@ impl Library {
         Ok(())
     }
 
+    /// Removes all of the user's skills and choices.
+    pub fn forget(&self, user: UserId) -> Result<(), Error> {
+        let _alone = self.changing.lock();
+        if_found(fs::remove_dir_all(self.folder_of(user)))?;
+        Ok(())
+    }
+
     /// A name need not be installed yet.
     pub fn choose(&self, user: UserId, choices: BTreeMap<String, bool>) -> Result<(), Error> {
         let _alone = self.changing.lock();

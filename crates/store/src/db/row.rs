@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use brocket_protocol::id::{EntryId, RunId, ThreadId, UserId};
+use brocket_protocol::id::{CronId, EntryId, PassageId, RunId, ThreadId, UserId};
 use brocket_protocol::time::Timestamp;
 use serde::de::{DeserializeOwned, IntoDeserializer};
 use sqlx::Row as _;
@@ -65,7 +65,7 @@ macro_rules! parsed {
         }
     )+};
 }
-parsed!(UserId, RunId, EntryId, ThreadId);
+parsed!(UserId, CronId, RunId, EntryId, PassageId, ThreadId);
 
 impl Column for u32 {
     fn read(row: &Row, name: &str) -> Result<Option<Self>, StoreError> {

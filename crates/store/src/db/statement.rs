@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use brocket_protocol::id::{EntryId, RunId, ThreadId, UserId};
+use brocket_protocol::id::{CronId, EntryId, PassageId, RunId, ThreadId, UserId};
 use brocket_protocol::time::Timestamp;
 use serde::Serialize;
 
@@ -128,7 +128,7 @@ to_arg!(Int, |time| time.micros(), Timestamp);
 to_arg!(Int, |span| i64::try_from(span.as_micros()).unwrap_or(i64::MAX).min(1 << 60), std::time::Duration);
 // Postgres cannot hold NUL in text.
 to_arg!(Text, |text| text.replace('\0', ""), str, String);
-to_arg!(Text, |id| id.to_string(), UserId, RunId, EntryId, ThreadId);
+to_arg!(Text, |id| id.to_string(), UserId, CronId, RunId, EntryId, PassageId, ThreadId);
 to_arg!(Bytes, |bytes| bytes.to_vec(), [u8], Vec<u8>);
 
 impl<T: ToArg + ?Sized> ToArg for &T {

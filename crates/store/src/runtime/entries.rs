@@ -52,7 +52,23 @@ impl Store {
             WHERE thread_id = $1 AND position IN (SELECT step FROM path WHERE step >= $3) ORDER BY position"
         );
         let entries = self.all(select.bind(thread).bind(end.position()).bind(from), read).await?;
-        Ok(if entries.last().is_some_and(|entry| entry.id == end) { entries } else { Vec::new() })
+        let entries = if entries.last().is_some_and(|entry| entry.id == end) { entries } else { Vec::new() };
+        self.fill_recalled(thread, entries).await
+    }
+
+    /// The entries of every branch after one position and up to another, oldest first, without recalled texts.
+    pub async fn entries_between(
+        &self,
+        owner: UserId,
+        thread: &ThreadId,
+        (after, through): (u32, u32),
+        limit: u32,
+    ) -> Result<Vec<Entry>> {
+        let select = sql!(
+            "SELECT * FROM entries WHERE thread_id = $1 AND owner_id = $2 AND position > $3 AND position <= $4
+             ORDER BY position LIMIT $5"
+        );
+        self.all(select.bind(thread).bind(owner).bind(after).bind(through).bind(limit), read).await
     }
 
     /// The checkpoints of every branch that come before a position, newest first.
@@ -97,7 +113,7 @@ pub(super) fn insert(mut write: Write, owner: UserId, thread: &ThreadId, entries
         }
         write = write.then(insert.push(" ON CONFLICT DO NOTHING"));
     }
-    write
+    super::recalled::keep(write, owner, thread, entries)
 }
 
 pub(super) fn keep_text(owner: UserId, hash: &str, content: &[u8]) -> Statement {

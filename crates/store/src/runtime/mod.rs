@@ -2,24 +2,37 @@
 //!
 //! A write that touches a thread and its runs locks the thread's row first, so no two can deadlock.
 
+mod activity;
+mod assistants;
 mod children;
+mod crons;
 mod entries;
 mod events;
+mod feedback;
 mod inbox;
 mod items;
+mod ledger;
+mod limits;
+mod memory_feed;
 mod queue;
+mod recalled;
 mod runs;
 pub mod shared_state;
+mod shares;
 mod signals;
 mod threads;
 mod webhooks;
 
+pub use activity::ListedRun;
+pub use assistants::AssistantRow;
+pub use crons::CronRow;
 pub use entries::Link;
 pub use events::Batch;
+pub use memory_feed::Backlog;
 pub use queue::{Append, Appended, Claim, Ending, Held, Lease, Worker};
 pub use runs::{Created, NewRun, RunRow};
 pub use signals::Signals;
-pub use threads::{NewThread, Seed, ThreadFilter, ThreadRow};
+pub use threads::{Arrangement, NewThread, Seed, ThreadFilter, ThreadRow};
 
 use crate::Db;
 use crate::db::{Row, Statement};

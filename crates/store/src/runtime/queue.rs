@@ -6,11 +6,13 @@ use std::time::Duration;
 
 use brocket_protocol::id::{EntryId, RunId, ThreadId, UserId};
 use brocket_protocol::journal::{Entry, Event};
+use brocket_protocol::recall::remembers;
 use brocket_protocol::run::{CancelAction, CreateRun, RunError, RunStatus};
 use brocket_protocol::thread::ThreadStatus;
 use brocket_protocol::time::Timestamp;
 
-use super::{Batch, Result, RunRow, Seed, Store, entries, events, inbox, threads};
+use super::memory_feed::{self, Fresh};
+use super::{Batch, Result, RunRow, Seed, Store, entries, events, inbox, ledger, limits, threads};
 use crate::StoreError;
 use crate::db::{Json, Name, Write, sql};
 
@@ -38,6 +40,8 @@ pub struct Claim {
     /// Of the thread.
     pub head: Option<EntryId>,
     pub last_position: u32,
+    /// The thread has not opted out of memory.
+    pub remembers: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -97,30 +101,54 @@ impl Store {
 
     /// Takes runs that are due, and those whose lease has run out: recovery is the ordinary claim.
     /// A worker never takes its own, however late its renewal is.
+    ///
+    /// A place goes to the user with the fewest runs at work, and among equals to the one served longest ago.
     pub async fn claim(&self, worker: &Worker, limit: u32) -> Result<Vec<RunRow>> {
         let claim = sql!(
-            "WITH due AS MATERIALIZED (
-                 SELECT run_id FROM runs AS run
+            "WITH ready AS (
+                 SELECT run_id, owner_id, status, epoch, delegated,
+                        ROW_NUMBER() OVER (PARTITION BY owner_id, status ORDER BY delegated DESC, free_at) AS turn,
+                        ROW_NUMBER() OVER (PARTITION BY owner_id, status, delegated ORDER BY free_at) AS lead_turn
+                 FROM runs AS run
                  WHERE COALESCE(worker, '') <> $1
                    AND status IN ('pending', 'running') AND free_at <=" now "AND (status = 'running' OR NOT EXISTS (
                      SELECT 1 FROM runs AS other
                      WHERE other.thread_id = run.thread_id AND other.status IN ('pending', 'running')
                        AND (other.status = 'running' OR (other.position < run.position AND other.free_at <=" now "))))
-                 ORDER BY status DESC, free_at LIMIT $3" skip_locked ")
+             ), busy AS MATERIALIZED (
+                 SELECT owner_id, COUNT(*) AS at_work, COUNT(*) FILTER (WHERE delegated = 0) AS leads
+                 FROM runs WHERE status = 'running' GROUP BY owner_id
+             ), allowed AS MATERIALIZED (
+                 SELECT run_id, status, epoch, COALESCE(at_work, 0) + turn AS load, COALESCE(served_at, 0) AS served_at
+                 FROM ready LEFT JOIN busy ON busy.owner_id = ready.owner_id
+                            LEFT JOIN user_clocks ON user_clocks.owner_id = ready.owner_id
+                            LEFT JOIN user_limits AS own ON own.owner_id = ready.owner_id
+                            LEFT JOIN user_limits AS usual ON usual.owner_id = $5 AND own.owner_id IS NULL
+                 WHERE status = 'running' OR delegated = 1
+                    OR COALESCE(COALESCE(leads, 0) + lead_turn <= COALESCE(own.concurrent_runs, usual.concurrent_runs), TRUE)
+             ), due AS MATERIALIZED (
+                 SELECT run.run_id FROM allowed CROSS JOIN runs AS run
+                 WHERE run.run_id = allowed.run_id AND run.status = allowed.status AND run.epoch = allowed.epoch
+                   AND run.status IN ('pending', 'running') AND run.free_at <=" now "
+                 ORDER BY allowed.status DESC, load, served_at, run.free_at LIMIT $3" skip_locked ")
              UPDATE runs SET status = 'running', worker = $1, epoch = epoch + 1, attempts = attempts + 1,
                              free_at =" now "+ $2, updated_at = $4
              WHERE run_id IN (SELECT run_id FROM due) RETURNING *"
         );
-        self.change(claim.bind(&worker.name).bind(worker.lease).bind(limit).bind(Timestamp::now()), RunRow::read).await
+        let claim = claim.bind(&worker.name).bind(worker.lease).bind(limit).bind(Timestamp::now());
+        let written = self.0.write(Write::new().then(limits::lock()).then(claim.bind(limits::EVERYBODY))).await?;
+        written[1].iter().map(RunRow::read).collect()
     }
 
     /// Completes a claimed run with its request and its thread's head. `None` if it has been deleted.
     pub async fn open_claim(&self, run: &RunRow) -> Result<Option<Claim>> {
-        let select =
-            sql!("SELECT request, head, last_position FROM run_requests, threads WHERE run_id = $1 AND thread_id = $2");
+        let select = sql!(
+            "SELECT request, head, last_position, metadata FROM run_requests, threads WHERE run_id = $1 AND thread_id = $2"
+        );
         self.one(select.bind(run.id).bind(&run.thread), |row| {
             let (request, head) = (row.get::<Json<_>>("request")?.0, row.maybe("head")?);
-            Ok(Claim { run: run.clone(), request, head, last_position: row.get("last_position")? })
+            let remembers = serde_json::from_str(&row.get::<String>("metadata")?).is_ok_and(|it| remembers(&it));
+            Ok(Claim { run: run.clone(), request, head, last_position: row.get("last_position")?, remembers })
         })
         .await
     }
@@ -158,7 +186,7 @@ impl Store {
         let (status, error) = (ending.map(|end| Name(end.thread)), ending.and_then(|end| end.error.as_ref()));
         let thread = sql!(
             "UPDATE threads SET head = COALESCE($2, head), last_position = COALESCE($3, last_position),
-                                title = CASE WHEN $2 IS NULL THEN title ELSE $4 END, updated_at = $5,
+                                title = CASE WHEN $2 IS NULL OR renamed = 1 THEN title ELSE $4 END, updated_at = $5,
                                 state_updated_at = CASE WHEN $2 IS NULL THEN state_updated_at ELSE $5 END,
                                 status = COALESCE($6, status), error = $7
              WHERE thread_id = $1 RETURNING thread_id"
@@ -188,6 +216,10 @@ impl Store {
         for (hash, content) in append.texts {
             write = write.then(entries::keep_text(lease.owner, hash, content));
         }
+        if ending.is_some() {
+            write = write.then(memory_feed::mark(&lease.thread, Fresh::Of(lease.run)));
+        }
+        write = ledger::record(write, lease, append.entries);
         if let Some(batch) = append.events {
             write = write.then(events::insert(lease, batch));
         }
@@ -208,7 +240,8 @@ impl Store {
         let run = sql!("DELETE FROM runs WHERE run_id = $1 AND epoch = $2 AND status = 'running' RETURNING run_id");
         let remove = sql!("DELETE FROM entries WHERE thread_id = $1 AND position > $2 AND run_id = $3");
         let thread = sql!(
-            "UPDATE threads SET head = $2, last_position = COALESCE($3, last_position), title = $4, status = $5,
+            "UPDATE threads SET head = $2, last_position = COALESCE($3, last_position), status = $5,
+                                title = CASE WHEN renamed = 1 THEN title ELSE $4 END,
                                 error = NULL, updated_at = $6, state_updated_at = $6
              WHERE thread_id = $1"
         );

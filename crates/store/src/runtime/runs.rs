@@ -99,10 +99,10 @@ impl Store {
         };
         let insert = sql!(
             "INSERT INTO runs (run_id, thread_id, owner_id, position, status, worker, epoch, attempts, free_at,
-                               webhook_left, events_kept, created_at, updated_at)
+                               webhook_left, events_kept, created_at, updated_at, delegated)
              SELECT $1, thread_id, owner_id, run_count, CASE taken WHEN 1 THEN 'running' ELSE 'pending' END,
                     CASE taken WHEN 1 THEN $3 END, taken, taken," now "+ CASE taken WHEN 1 THEN $4 ELSE $5 END,
-                    $6, 1, $7, $7
+                    $6, 1, $7, $7, $9
              FROM (SELECT *, CASE WHEN $8 = 1 AND NOT" [busy] "THEN 1 ELSE 0 END AS taken
                    FROM threads WHERE thread_id = $2) AS thread
              RETURNING *"
@@ -112,7 +112,7 @@ impl Store {
         let insert = insert.bind(worker.map(|worker| worker.lease)).bind(new.delay);
         let insert = insert.bind(new.request.webhook.as_ref().map_or(0, |_| webhooks::TRIES));
         let request = sql!("INSERT INTO run_requests (run_id, owner_id, request) VALUES ($1, $2, $3)");
-        let write = write.must(insert.bind(now).bind(worker.is_some()));
+        let write = write.must(insert.bind(now).bind(worker.is_some()).bind(new.request.delegation.is_some()));
         let written = self.0.write(write.then(request.bind(new.id).bind(thread.owner).bind(Json(new.request)))).await?;
 
         let (locked, inserted) = (&written[0][0], written.len() - 2);
@@ -123,6 +123,7 @@ impl Store {
             request: new.request.clone(),
             head,
             last_position,
+            remembers: brocket_protocol::recall::remembers(&thread.metadata),
         });
         let displaced = written[1..inserted].iter().flatten().filter_map(|row| row.get("run_id").ok()).collect();
         Ok(Created { run, claim, displaced })

@@ -5,12 +5,14 @@ use std::time::Duration;
 use brocket_protocol::Object;
 use brocket_protocol::id::{EntryId, ThreadId, UserId};
 use brocket_protocol::journal::Entry;
+use brocket_protocol::recall::remembers;
 use brocket_protocol::run::RunError;
 use brocket_protocol::thread::{SortOrder, ThreadOrder, ThreadStatus};
 use brocket_protocol::time::Timestamp;
 use serde_json::Value;
 
-use super::{Result, Store, children, entries};
+use super::memory_feed::{self, Fresh};
+use super::{Result, Store, children, entries, recalled};
 use crate::StoreError;
 use crate::db::{Json, Name, Row, Statement, Write, sql};
 
@@ -41,6 +43,10 @@ pub struct ThreadRow {
     /// As it is stored, for a write to compare with.
     pub(super) metadata_text: String,
     pub title: Option<String>,
+    /// A person set the title, so the journal's does not count.
+    pub renamed: bool,
+    pub pinned: bool,
+    pub archived: bool,
     pub status: ThreadStatus,
     pub error: Option<RunError>,
     /// Left out of searches.
@@ -63,6 +69,9 @@ impl ThreadRow {
             metadata: metadata.map_err(|cause| StoreError::Unreadable(format!("a thread's metadata: {cause}")))?,
             metadata_text,
             title: row.maybe("title")?,
+            renamed: row.get("renamed")?,
+            pinned: row.get("pinned")?,
+            archived: row.get("archived")?,
             status: row.get::<Name<_>>("shown_status")?.0,
             error: row.maybe("error")?.map(|Json(error)| error),
             hidden: row.get("hidden")?,
@@ -96,10 +105,20 @@ pub struct Seed {
     pub paused: bool,
 }
 
+/// How a person lists a thread. What is `None` stays as it is.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Arrangement {
+    pub title: Option<String>,
+    pub pinned: Option<bool>,
+    pub archived: Option<bool>,
+}
+
 #[derive(Debug, Clone, Default)]
 pub struct ThreadFilter {
     pub ids: Option<Vec<ThreadId>>,
     pub status: Option<ThreadStatus>,
+    pub pinned: Option<bool>,
+    pub archived: Option<bool>,
     /// Only narrows the search: it lets through every match and some others.
     pub metadata: Object,
 }
@@ -128,6 +147,11 @@ impl Store {
         let mut write = Write::new().must(insert.bind(Timestamp::now()));
         if let Some((source, end)) = &seed.path {
             write = write.must(entries::copy_path(source, *end, &thread.id)).then(children::share(source, &thread.id));
+            write = write.then(recalled::share(source, &thread.id));
+        }
+        if !seed.entries.is_empty() {
+            let copied = seed.path.as_ref().map_or(0, |(_, end)| end.position());
+            write = write.then(memory_feed::mark(&thread.id, Fresh::After(copied)));
         }
         let written = self.0.write(entries::insert(write, thread.owner, &thread.id, &seed.entries)).await?;
         ThreadRow::read(&written[0][0])
@@ -145,7 +169,25 @@ impl Store {
              WHERE thread_id = $1 AND metadata = $2 RETURNING thread_id"
         );
         let update = update.bind(&thread.id).bind(&thread.metadata_text).bind(metadata_text(metadata));
-        Ok(!self.change(update.bind(ttl).bind(Timestamp::now()), |_| Ok(())).await?.is_empty())
+        let mut write = Write::new().must(update.bind(ttl).bind(Timestamp::now()));
+        // Also on opting in again, so that what was said meanwhile stays out.
+        if remembers(metadata) != remembers(&thread.metadata) {
+            write = write.then(memory_feed::forget(&thread.id, false));
+        }
+        match self.0.write(write).await {
+            Err(StoreError::Unmet(_)) => Ok(false),
+            written => written.map(|_| true),
+        }
+    }
+
+    /// It leaves `updated_at`, so that the thread keeps its place in a list.
+    pub async fn arrange_thread(&self, id: &ThreadId, change: &Arrangement) -> Result<()> {
+        let update = sql!(
+            "UPDATE threads SET title = COALESCE($2, title), renamed = CASE WHEN $2 IS NULL THEN renamed ELSE 1 END,
+                                pinned = COALESCE($3, pinned), archived = COALESCE($4, archived)
+             WHERE thread_id = $1"
+        );
+        self.0.write(update.bind(id).bind(&change.title).bind(change.pinned).bind(change.archived)).await.map(drop)
     }
 
     /// Adds entries outside any run. Fails with [`StoreError::Unmet`] if the thread is busy or has
@@ -153,20 +195,22 @@ impl Store {
     pub async fn extend_thread(&self, thread: &ThreadRow, seed: &Seed) -> Result<()> {
         let Some(last) = seed.entries.last() else { return Ok(()) };
         let update = sql!(
-            "UPDATE threads SET head = $3, last_position = $4, title = $5, status = $6, error = NULL, updated_at = $7,
-                                state_updated_at = $7
+            "UPDATE threads SET head = $3, last_position = $4, status = $6, error = NULL, updated_at = $7,
+                                state_updated_at = $7, title = CASE WHEN renamed = 1 THEN title ELSE $5 END
              WHERE thread_id = $1 AND last_position = $2 RETURNING thread_id"
         );
         let update = update.bind(&thread.id).bind(thread.last_position).bind(last.id).bind(last.id.position());
         let update = update.bind(&seed.title).bind(resting(seed.paused)).bind(last.at);
         let write = Write::new().must(update).must(idle(&thread.id));
+        let write = write.then(memory_feed::mark(&thread.id, Fresh::After(thread.last_position)));
         self.0.write(entries::insert(write, thread.owner, &thread.id, &seed.entries)).await.map(drop)
     }
 
     /// Fails with [`StoreError::Unmet`] if the thread is busy or gone.
     pub async fn delete_thread(&self, id: &ThreadId) -> Result<()> {
         let delete = sql!("DELETE FROM threads WHERE thread_id = $1").bind(id);
-        self.0.write(Write::new().must(lock(id)).must(idle(id)).then(delete)).await.map(drop)
+        let write = Write::new().must(lock(id)).must(idle(id));
+        self.0.write(write.then(memory_feed::forget(id, true)).then(recalled::release(id)).then(delete)).await.map(drop)
     }
 
     pub async fn search_threads(
@@ -221,6 +265,11 @@ fn filtered(select: Statement, owner: UserId, filter: &ThreadFilter) -> Statemen
     }
     if let Some(status) = filter.status {
         select = select.push(concat!("AND ", shown_status!(), " = ")).push_arg(Name(status));
+    }
+    for (test, wanted) in [("AND pinned = ", filter.pinned), ("AND archived = ", filter.archived)] {
+        if let Some(wanted) = wanted {
+            select = select.push(test).push_arg(wanted);
+        }
     }
     // Strings alone have one spelling in JSON: 1 and 1.0 are the same number.
     let pairs = filter.metadata.iter().filter(|(_, value)| value.is_string());

@@ -5,6 +5,7 @@
 
 mod anthropic;
 mod chat;
+mod embeddings;
 mod gate;
 mod protocol;
 mod reply;
@@ -33,6 +34,8 @@ use self::responses::Responses;
 pub use self::step::Step;
 
 const MARK: &str = "Follow script number ";
+/// In the instructions for drawing facts from what a person said.
+const EXTRACTION: &str = "lasting facts";
 
 pub struct Model {
     url: String,
@@ -45,17 +48,18 @@ struct Book {
     scripts: Vec<Vec<Step>>,
     otherwise: Step,
     aside: Option<Step>,
+    extraction: Option<Step>,
+    extractions: Vec<Value>,
     requests: Vec<Value>,
     headers: HeaderMap,
     violations: Vec<String>,
+    embeddings: embeddings::Embeddings,
     secret: u64,
 }
 
 impl Model {
     /// The only key that it accepts.
     pub const KEY: &str = "sk-scripted-model";
-    /// The vector that it gives any text.
-    pub const EMBEDDING: [f64; 3] = [0.6, 0.0, 0.8];
 
     pub async fn start() -> Self {
         let book = Book { otherwise: Step::say("Done."), ..Book::default() };
@@ -66,7 +70,7 @@ impl Model {
             .route("/v1/messages", post(complete::<Messages>))
             .route("/openai/v1/responses", post(complete::<Responses>))
             .route("/openai/deployments/{name}/chat/completions", post(complete::<Chat>))
-            .route("/v1/embeddings", post(embed));
+            .route("/v1/embeddings", post(embeddings::embed));
         let app = routes.layer(DefaultBodyLimit::disable()).with_state(book.clone());
         let listener = TcpListener::bind("127.0.0.1:0").await.expect("a free port");
         let url = format!("http://{}/v1", listener.local_addr().expect("a bound socket has an address"));
@@ -97,7 +101,17 @@ impl Model {
         self.book.lock().aside = Some(step);
     }
 
-    /// The bodies of all requests so far, oldest first.
+    /// The reply to a request to draw facts from what was said. At first it finds none.
+    pub fn extraction(&self, step: Step) {
+        self.book.lock().extraction = Some(step);
+    }
+
+    /// Those requests come at no set time, so they are listed here alone.
+    pub fn extractions(&self) -> Vec<Value> {
+        self.book.lock().extractions.clone()
+    }
+
+    /// The bodies of all other requests so far, oldest first.
     pub fn requests(&self) -> Vec<Value> {
         self.book.lock().requests.clone()
     }
@@ -128,6 +142,7 @@ type Shared = State<Arc<Mutex<Book>>>;
 
 async fn complete<P: Protocol>(State(book): Shared, headers: HeaderMap, Json(request): Json<Value>) -> Response {
     let (turns, wrong_key) = (P::turns(&request), wrong_key(&headers));
+    let extracts = request["tools"].is_null() && request.to_string().contains(EXTRACTION);
     let (step, seal) = {
         let mut book = book.lock();
         let seal = Seal::new(book.secret, &request["model"]);
@@ -138,24 +153,22 @@ async fn complete<P: Protocol>(State(book): Shared, headers: HeaderMap, Json(req
                 book.violations.push(violation);
                 Step::refuse(400, json!({"error": error}))
             }
+            (None, Ok(())) if extracts => book.extraction.clone().unwrap_or_else(|| Step::say("{}")),
             (None, Ok(())) => {
                 let scripted = place(&turns).and_then(|(script, step)| book.scripts.get(script)?.get(step));
                 let aside = book.aside.as_ref().filter(|_| request["tools"].is_null());
                 aside.or(scripted).unwrap_or(&book.otherwise).clone()
             }
         };
-        book.requests.push(request.clone());
-        book.headers = headers;
+        if extracts {
+            book.extractions.push(request.clone());
+        } else {
+            book.requests.push(request.clone());
+            book.headers = headers;
+        }
         (step, seal)
     };
     reply::respond(step.resolve(&request), P::new(&request, seal))
-}
-
-async fn embed(headers: HeaderMap, Json(request): Json<Value>) -> Response {
-    let count = request["input"].as_array().map_or(1, Vec::len);
-    let data: Value = (0..count).map(|index| json!({"index": index, "embedding": Model::EMBEDDING})).collect();
-    let step = wrong_key(&headers).unwrap_or_else(|| Step::refuse(200, json!({"object": "list", "data": data})));
-    reply::respond(step, Chat::new(&request, Seal::new(0, &request["model"])))
 }
 
 fn wrong_key(headers: &HeaderMap) -> Option<Step> {
@@ -167,11 +180,16 @@ fn wrong_key(headers: &HeaderMap) -> Option<Step> {
         .then(|| Step::refuse(401, json!({"error": {"message": message, "code": "invalid_api_key"}})))
 }
 
+/// A recalled message may name a script too.
+fn without_memories(text: &str) -> String {
+    text.split("<memory>").map(|part| part.split_once("</memory>").map_or(part, |(_, after)| after)).collect()
+}
+
 /// The script, and the step in it.
 fn place(turns: &[Speaker]) -> Option<(usize, usize)> {
     turns.iter().enumerate().rev().find_map(|(at, turn)| {
         let Speaker::User(content) = turn else { return None };
-        let script = content.to_string().rsplit_once(MARK)?.1.split('.').next()?.parse().ok()?;
+        let script = without_memories(&content.to_string()).rsplit_once(MARK)?.1.split('.').next()?.parse().ok()?;
         Some((script, turns[at..].iter().filter(|later| matches!(later, Speaker::Model)).count()))
     })
 }

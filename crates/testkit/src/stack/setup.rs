@@ -15,6 +15,9 @@ use crate::{Database, Model, Port};
 const END_SERVERS: &str = r#"for file in "$0"/*.pid; do kill -KILL "$(cat "$file")"; done"#;
 /// Ends the sandboxes of a test process that was killed before it could.
 const BRIEF_SANDBOXES: &str = "\nsandbox: {idle_seconds: 20, grace_seconds: 120}\n";
+/// Scripts all read alike, so one thread would recall another's, or not yet, as the timing fell.
+const NO_RECALL: &str = "\nmemory: {injection_enabled: false, extraction_enabled: false}\n";
+const EMBEDDER: &str = "embedder";
 
 /// By default: one process, on SQLite in its data folder, with a scripted model.
 pub struct Setup {
@@ -42,7 +45,7 @@ impl Setup {
         Self { replicas: Some(replicas), ..self }
     }
 
-    /// The text of `config.yaml`, with each section on a line of its own.
+    /// The text of `config.yaml`, with each section on a line of its own. Runs recall only if it has a `memory:`.
     pub fn config(self, yaml: impl Into<String>) -> Self {
         Self { config: yaml.into(), ..self }
     }
@@ -51,6 +54,19 @@ impl Setup {
     pub fn env(mut self, name: &str, value: impl Into<String>) -> Self {
         self.variables.insert(name.into(), value.into());
         self
+    }
+
+    /// Has the scripted model make embeddings, which are otherwise off.
+    pub fn embeddings(self) -> Self {
+        self.env("BROCKET_EMBEDDINGS", EMBEDDER)
+    }
+
+    /// The default embedding model, from the real hub. It passes on the variables that say how to reach that.
+    pub fn local_embeddings(self) -> Self {
+        let names =
+            ["HF_ENDPOINT", "HF_HUB_DOWNLOAD_TIMEOUT", "HTTPS_PROXY", "https_proxy", "SSL_CERT_FILE", "SSL_CERT_DIR"];
+        let setup = self.env("BROCKET_EMBEDDINGS", "local");
+        names.into_iter().fold(setup, |setup, name| setup.env(name, env::var(name).unwrap_or_default()))
     }
 
     /// Puts the data folder on a disk of this size, which lasts as long as the all-in-one process.
@@ -70,6 +86,13 @@ impl Setup {
         if !self.config.lines().any(|line| line.starts_with("sandbox:")) {
             self.config += BRIEF_SANDBOXES;
         }
+        if !self.config.lines().any(|line| line.starts_with("memory:")) {
+            self.config += NO_RECALL;
+        }
+        if self.variables.get("BROCKET_EMBEDDINGS").is_some_and(|name| name == EMBEDDER) {
+            let entry = format!("name: {EMBEDDER}, model: words, base_url: '{}', api_key: {}", model.url(), Model::KEY);
+            self.config += &format!("\nmodels: [{{{entry}}}]\nmodel_roles: {{embedding: {EMBEDDER}}}\n");
+        }
         fs::write(folder.path().join("config.yaml"), &self.config).expect("the folder is writable");
         fs::create_dir(folder.path().join("data")).expect("the folder is writable");
         let roles = match self.replicas {
@@ -85,6 +108,7 @@ impl Setup {
         self.offer("BROCKET_CONFIG", path("config.yaml"));
         self.offer("BROCKET_ADMIN_TOKEN", token.clone());
         self.offer("BROCKET_SANDBOX", "process".into());
+        self.offer("BROCKET_EMBEDDINGS", "off".into());
         self.offer("BROCKET_EGRESS", "none".into());
         self.offer("BROCKET_SEARCH_URL", format!("{}/no-search", model.url()));
         self.offer("BROCKET_MODEL", "scripted".into());

@@ -6,13 +6,15 @@ use std::time::Duration;
 
 use axum::body::Body;
 use axum::http::header;
-use axum::response::{IntoResponse, Response};
+use axum::response::{AppendHeaders, IntoResponse, Response};
 use brocket_protocol::run::CancelAction;
 use brocket_store::runtime::RunRow;
 use bytes::Bytes;
 use futures_util::{Stream, StreamExt, stream};
+use serde::Serialize;
 
 use crate::error::Result;
+use crate::query::Selection;
 use crate::{App, runs};
 
 /// Clients take three missed heartbeats for a dead connection.
@@ -25,6 +27,14 @@ pub(super) fn json_array(items: impl Iterator<Item = Vec<u8>> + Send + 'static) 
     let pieces = [b"[".to_vec()].into_iter().chain(items).chain([b"]".to_vec()]);
     let body = Body::from_stream(stream::iter(pieces.map(Ok::<_, Infallible>)));
     ([(header::CONTENT_TYPE, "application/json")], body).into_response()
+}
+
+/// One page of a list that is in memory, with the offset of the next if there is one.
+pub(super) fn page(all: &[impl Serialize], (limit, offset): (u32, u32), selection: &Selection) -> Response {
+    let (start, end) = (offset as usize, offset as usize + limit as usize);
+    let items: Vec<_> = all.iter().take(end).skip(start).map(|item| selection.bytes(item)).collect();
+    let next = (end < all.len()).then_some((header::HeaderName::from_static("x-pagination-next"), end));
+    (AppendHeaders(next), json_array(items.into_iter())).into_response()
 }
 
 /// Sends `filler` whenever `pieces` is silent. A failure or a shutdown cuts the connection, which

@@ -5,12 +5,14 @@ use std::sync::Arc;
 use axum::Router;
 use axum::extract::State;
 use axum::http::StatusCode;
+use axum::response::Response;
 use axum::routing::{get, post};
 use brocket_protocol::conversation::{Compact, Compacted, Suggest, Suggestions};
 use brocket_protocol::id::{ThreadId, UserId};
 use brocket_protocol::program::{CallProgram, ProgramOutcome};
-use brocket_protocol::thread::{Branch, CreateBranch};
+use brocket_protocol::thread::{Branch, CreateBranch, SearchThreads};
 use brocket_protocol::usage::ThreadUsage;
+use brocket_protocol::values::Values;
 use brocket_service::{Json, Path};
 
 use super::Shared;
@@ -26,6 +28,9 @@ pub(super) fn routes() -> Router<Arc<App>> {
         .route("/internal/runtime/users/{user_id}/threads/{thread_id}/compact", post(compact))
         .route("/internal/runtime/users/{user_id}/threads/{thread_id}/suggestions", post(suggest))
         .route("/internal/runtime/users/{user_id}/threads/{thread_id}/token-usage", get(usage))
+        .route("/internal/runtime/users/{user_id}/memory-feed", get(count_unfed).delete(discard_unfed))
+        .route("/internal/runtime/users/{user_id}/threads/{thread_id}/values", get(values))
+        .route("/internal/runtime/users/{user_id}/thread-search", post(search))
         .route("/internal/runtime/users/{user_id}/programs/{name}/calls", post(call_program))
 }
 
@@ -63,6 +68,23 @@ async fn suggest(
 
 async fn usage(State(app): Shared, Path((user, id)): ThreadPath) -> Result<Json<ThreadUsage>> {
     Ok(Json(app.states.of(&threads::find(&app, user, &id).await?).await?.usage(id)))
+}
+
+async fn count_unfed(State(app): Shared, Path(user): Path<UserId>) -> Result<Json<u32>> {
+    Ok(Json(app.store.count_backlogs(user, None).await?))
+}
+
+async fn discard_unfed(State(app): Shared, Path(user): Path<UserId>) -> Result<StatusCode> {
+    app.store.discard_backlogs(user).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+async fn values(State(app): Shared, Path((user, id)): ThreadPath) -> Result<Json<Values>> {
+    Ok(Json(app.states.of(&threads::find(&app, user, &id).await?).await?.values()))
+}
+
+async fn search(State(app): Shared, Path(user): Path<UserId>, Json(search): Json<SearchThreads>) -> Result<Response> {
+    Ok(super::bodies::json_array(threads::search(&app, user, search).await?))
 }
 
 async fn call_program(

@@ -1,12 +1,19 @@
 //! The HTTP routes, one resource to a file.
 
 mod assistants;
+mod batch;
 mod bodies;
+mod crons;
+mod feedback;
 mod internal;
 mod items;
+mod limits;
+mod monitor;
 mod parameters;
+mod recalls;
 mod runs;
 mod shared_state;
+mod sharing;
 mod state;
 mod streams;
 mod threads;
@@ -26,8 +33,12 @@ fn public() -> Routes {
     let resources = [
         threads::routes,
         state::routes,
+        recalls::routes,
         runs::routes,
         streams::routes,
+        batch::routes,
+        crons::routes,
+        monitor::routes,
         assistants::routes,
         items::routes,
         shared_state::routes,
@@ -36,8 +47,12 @@ fn public() -> Routes {
 }
 
 pub(crate) fn router(app: &Arc<App>, auth: Arc<dyn Authenticator>, secret: &Secret) -> Router {
-    let public = Router::from(public()).with_state(app.clone());
-    let internal = internal::routes().with_state(app.clone());
+    let public = app.limiter.guard(Router::from(public()).with_state(app.clone()));
+    let internal = internal::routes()
+        .merge(limits::routes())
+        .merge(sharing::routes())
+        .merge(feedback::routes())
+        .with_state(app.clone());
     require_user(public, auth).merge(require_service(internal, secret, Service::AgentRuntime))
 }
 

@@ -18,7 +18,7 @@ pub(super) fn routes() -> Routes {
         .routes(routes!(get_state, update_state))
         .routes(routes!(get_state_at))
         .routes(routes!(find_state))
-        .routes(routes!(get_history))
+        .routes(routes!(get_history, list_history))
         .routes(routes!(get_outline))
 }
 
@@ -92,6 +92,27 @@ async fn get_history(
         view.values.take_if(|_| !selection.has("values"));
         selection.bytes(&view)
     })))
+}
+
+#[derive(Deserialize)]
+struct HistoryQuery {
+    limit: Option<u32>,
+    before: Option<EntryId>,
+}
+
+/// List the checkpoints of every branch, with no filter
+#[utoipa::path(get, path = "/threads/{thread_id}/history", tag = "State",
+    params(("thread_id" = ThreadId, Path), ("limit" = Option<u32>, Query), ("before" = Option<EntryId>, Query)),
+    responses((status = 200, body = Vec<ThreadState>)))]
+async fn list_history(
+    app: Shared,
+    user: User,
+    id: Path<ThreadId>,
+    Query(query): Query<HistoryQuery>,
+) -> Result<Response> {
+    let request =
+        HistoryRequest { limit: query.limit, before: query.before.map(CheckpointRef::Id), ..Default::default() };
+    get_history(app, user, id, Json(request)).await
 }
 
 #[derive(Deserialize)]

@@ -57,6 +57,7 @@ pub(crate) async fn suggest(app: &App, thread: &ThreadRow, suggest: Suggest) -> 
     if !(1..=MAX_SUGGESTIONS).contains(&count) {
         return Err(Error::Invalid(format!("`n` must be from 1 to {MAX_SUGGESTIONS}.")));
     }
+    crate::limits::check_budget(app, thread.owner).await?;
     let (state, named) = (app.states.of(thread).await?, suggest.model_name.filter(|name| !name.is_empty()));
     let settings = match models::settings(app, named.as_deref().or(state.model())).await {
         Err(CallError::Refused(_)) if named.is_none() => models::settings(app, None).await?,
@@ -64,7 +65,11 @@ pub(crate) async fn suggest(app: &App, thread: &ThreadRow, suggest: Suggest) -> 
     };
     let model = settings.fast.filter(|_| named.is_none()).unwrap_or(settings.model);
     let suggestions = brocket_agent::suggest(&app.models, &model, &state, &suggest.messages, count as usize).await;
-    Ok(Suggestions { suggestions: suggestions.map_err(model_failed)? })
+    let (suggestions, call) = suggestions.map_err(model_failed)?;
+    if let Some(call) = call {
+        app.store.record_call(thread.owner, &call).await?;
+    }
+    Ok(Suggestions { suggestions })
 }
 
 fn model_failed(cause: impl ToString) -> Error {

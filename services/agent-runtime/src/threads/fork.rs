@@ -11,7 +11,7 @@ use brocket_store::runtime::{NewThread, Seed, ThreadRow};
 use serde::de::IgnoredAny;
 use serde_json::json;
 
-use super::{files_route, outline, seed, write};
+use super::{files_route, find, outline, rename, seed, write};
 use crate::error::{Error, Result};
 use crate::{App, views};
 
@@ -28,7 +28,12 @@ pub(crate) async fn copy(app: &App, source: &ThreadRow) -> Result<ThreadRow> {
         let (route, request) = (files_route(&source.id, "/snapshots"), SnapshotRequest { since: files });
         files = app.sandboxes.call::<_, Snapshot>(Method::POST, &route, Some(&request)).await?.id;
     }
-    fork(app, source, end, draft_after(state), files).await
+    let copy = fork(app, source, end, draft_after(state), files).await?;
+    if !source.renamed {
+        return Ok(copy);
+    }
+    rename(app, &copy.id, source.title.clone()).await?;
+    find(app, copy.owner, &copy.id).await
 }
 
 pub(crate) async fn branch(app: &App, source: &ThreadRow, branch: CreateBranch) -> Result<Branch> {

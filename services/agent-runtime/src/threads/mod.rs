@@ -1,10 +1,12 @@
 //! What clients do to threads.
 
 mod conversation;
+pub(crate) mod feedback;
 mod fork;
 mod history;
 mod outline;
 mod search;
+pub(crate) mod sharing;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -14,10 +16,11 @@ use brocket_agent::{Draft, State, input};
 use brocket_protocol::Object;
 use brocket_protocol::id::{EntryId, ThreadId, UserId};
 use brocket_protocol::journal::Event;
+use brocket_protocol::recall::remembers;
 use brocket_protocol::run::CancelAction;
 use brocket_protocol::thread::{CreateThread, IfExists, PatchThread, ThreadStatus, Ttl, UpdateState};
 use brocket_store::StoreError;
-use brocket_store::runtime::{NewThread, Seed, ThreadRow};
+use brocket_store::runtime::{Arrangement, NewThread, Seed, ThreadRow};
 pub(crate) use conversation::{compact, suggest};
 pub(crate) use fork::{branch, copy};
 pub(crate) use history::history;
@@ -76,14 +79,43 @@ pub(crate) async fn create(app: &App, owner: UserId, create: CreateThread) -> Re
 
 pub(crate) async fn patch(app: &App, owner: UserId, id: &ThreadId, patch: PatchThread) -> Result<ThreadRow> {
     let ttl = lifetime(patch.ttl)?;
+    let title = patch.title.as_deref().map(title).transpose()?;
+    let arrangement = Arrangement { title, pinned: patch.pinned, archived: patch.archived };
+    if arrangement != Arrangement::default() {
+        let thread = find(app, owner, id).await?;
+        // Checked here as well, so that a refused request changes nothing.
+        bounded(thread.metadata.into_iter().chain(patch.metadata.clone().unwrap_or_default()).collect())?;
+        app.store.arrange_thread(id, &arrangement).await?;
+        if patch.metadata.is_none() && ttl.is_none() {
+            return find(app, owner, id).await;
+        }
+    }
     loop {
         let thread = find(app, owner, id).await?;
         let mut metadata = thread.metadata.clone();
         metadata.extend(patch.metadata.clone().unwrap_or_default());
+        let opts_out = remembers(&thread.metadata) && !remembers(&metadata);
         if app.store.replace_metadata(&thread, &bounded(metadata)?, ttl).await? {
+            if opts_out {
+                crate::memory_feed::catch_up(app, &thread).await;
+            }
             return find(app, owner, id).await;
         }
     }
+}
+
+/// On one line.
+fn title(text: &str) -> Result<String> {
+    let words = text.split(|it: char| it.is_whitespace() || it.is_control()).filter(|word| !word.is_empty());
+    let line = words.take(input::MAX_TITLE_CHARS).collect::<Vec<_>>().join(" ");
+    if line.is_empty() || line.chars().count() > input::MAX_TITLE_CHARS {
+        return Err(Error::Invalid(format!("`title` must have 1 to {} characters.", input::MAX_TITLE_CHARS)));
+    }
+    Ok(line)
+}
+
+async fn rename(app: &App, id: &ThreadId, title: Option<String>) -> Result<()> {
+    Ok(app.store.arrange_thread(id, &Arrangement { title, ..Arrangement::default() }).await?)
 }
 
 /// Returns the new checkpoint.
@@ -105,6 +137,10 @@ pub(crate) async fn update_state(app: &App, thread: &ThreadRow, update: &UpdateS
     let checkpoint = write(&mut draft, update, earlier.is_some())?;
     let (seed, state) = seed(draft);
     app.store.extend_thread(thread, &seed).await?;
+    // DeerFlow's clients rename a thread this way, and the later name must win.
+    if thread.renamed && state.step_writes().1.iter().any(|key| key == "title") {
+        rename(app, &thread.id, seed.title).await?;
+    }
     app.states.keep(&thread.id, Arc::new(state));
     Ok(checkpoint)
 }
@@ -131,6 +167,9 @@ pub(crate) async fn delete(app: &App, thread: &ThreadRow) -> Result<()> {
     };
     let deleted = tokio::time::timeout(STOP_LIMIT, attempts).await.unwrap_or(Err(Error::Busy));
     app.states.forget(&thread.id);
+    if deleted.is_ok() && !thread.hidden {
+        crate::memory_feed::catch_up(app, thread).await;
+    }
     deleted
 }
 

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use brocket_agent::State;
-use brocket_protocol::id::{EntryId, ThreadId};
+use brocket_protocol::id::{EntryId, RunId, ThreadId};
 use brocket_protocol::thread::{MessagePlace, Outline};
 use brocket_store::runtime::{Link, ThreadRow};
 
@@ -24,7 +24,8 @@ pub(crate) async fn outline(app: &App, thread: &ThreadRow, end: Option<EntryId>)
             // A fork shows at the first message that follows it.
             places.entry(id.as_str()).or_insert_with(|| {
                 let (branches, branch) = fork.take().unwrap_or_default();
-                MessagePlace { message_id: id.clone(), parent_checkpoint_id: step.parent, branches, branch }
+                let (message_id, run_id) = (id.clone(), step.run);
+                MessagePlace { message_id, run_id, parent_checkpoint_id: step.parent, branches, branch }
             });
         }
     }
@@ -87,6 +88,7 @@ struct Walk {
 struct Step {
     checkpoint: EntryId,
     parent: EntryId,
+    run: Option<RunId>,
     messages: Vec<String>,
 }
 
@@ -97,7 +99,7 @@ impl Walk {
             state.apply(&entry);
             if let Some(parent) = state.mark().and_then(|mark| mark.parent).filter(|_| entry.checkpoint) {
                 let written = state.step_writes().0.iter().filter_map(|write| write.id().map(str::to_owned));
-                steps.push(Step { checkpoint: entry.id, parent, messages: written.collect() });
+                steps.push(Step { checkpoint: entry.id, parent, run: entry.run, messages: written.collect() });
             }
         }
         if state.head().is_none() { Err(Error::NoCheckpoint(end)) } else { Ok(Self { state, steps }) }

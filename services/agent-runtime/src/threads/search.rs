@@ -67,7 +67,7 @@ pub(crate) async fn count(app: &App, owner: UserId, search: SearchThreads) -> Re
 
 /// Whether the database can decide alone.
 fn is_plain(search: &SearchThreads) -> bool {
-    [&search.metadata, &search.values].into_iter().flatten().all(|wanted| wanted.is_empty())
+    search.title.is_none() && [&search.metadata, &search.values].into_iter().flatten().all(|wanted| wanted.is_empty())
 }
 
 fn order(search: &SearchThreads) -> (brocket_protocol::thread::ThreadOrder, brocket_protocol::thread::SortOrder) {
@@ -79,17 +79,26 @@ fn filter(search: &SearchThreads) -> Result<ThreadFilter> {
     if ids.as_ref().is_some_and(|ids| ids.len() > MAX_PAGE as usize) {
         return Err(Error::Invalid(format!("`ids` can name at most {MAX_PAGE} threads.")));
     }
-    Ok(ThreadFilter { ids, status: search.status, metadata: search.metadata.clone().unwrap_or_default() })
+    let metadata = search.metadata.clone().unwrap_or_default();
+    Ok(ThreadFilter { ids, status: search.status, pinned: search.pinned, archived: search.archived, metadata })
 }
 
 /// Passes each match to `take`, in order, until it returns false.
 async fn scan(app: &App, owner: UserId, search: &SearchThreads, mut take: impl FnMut(ThreadRow) -> bool) -> Result<()> {
     let (filter, values) = (filter(search)?, search.values.as_ref().filter(|wanted| !wanted.is_empty()));
+    // SQLite's LIKE knows the cases of ASCII alone.
+    let words = search.title.as_deref().map(super::title).transpose()?.map(|words| words.to_lowercase());
+    let has_words = |row: &ThreadRow| {
+        words.as_ref().is_none_or(|words| {
+            let title = row.title.as_deref().unwrap_or_default().to_lowercase();
+            words.split(' ').all(|word| title.contains(word))
+        })
+    };
     let (mut read, mut size) = (0, 128);
     loop {
         let rows = app.store.search_threads(owner, &filter, order(search), (size, read)).await?;
         let is_last = rows.len() < size as usize;
-        for row in rows.into_iter().filter(|row| query::has_all(&row.metadata, &filter.metadata)) {
+        for row in rows.into_iter().filter(|row| has_words(row) && query::has_all(&row.metadata, &filter.metadata)) {
             if let Some(wanted) = values {
                 let values = json!(state_of(app, &row).await?.map(|state| state.values()));
                 if !values.as_object().is_some_and(|values| query::has_all(values, wanted)) {

@@ -6,6 +6,7 @@ use std::time::Duration;
 use axum::http::{Method, StatusCode};
 use brocket_agent::host::{DISK_FULL, Halt, Journal};
 use brocket_agent::{Options, Progress, Run, Start, State, compact_only, drive};
+use brocket_protocol::recall::Asker;
 use brocket_protocol::run::{CreateRun, RunError};
 use brocket_protocol::setup::{RunSetup, SetupRequest};
 use brocket_service::trace;
@@ -14,6 +15,7 @@ use tracing::Instrument;
 
 use super::children::Team;
 use super::journal::Writer;
+use super::memory::Remembered;
 use super::patience::{patiently, with_database};
 use super::sandbox::Remote;
 use super::{Hold, rollback};
@@ -80,7 +82,7 @@ async fn attempt(writer: &Writer, run: &RunRow, claim: Option<Claim>) -> Result<
 
 async fn work(writer: &Writer, run: &RunRow, claim: Claim) -> Result<(), Halt> {
     let (app, hold) = (&writer.app, &writer.hold);
-    let Claim { mut request, head, last_position, .. } = claim;
+    let Claim { mut request, head, last_position, remembers, .. } = claim;
     let mut state = patiently(|| app.states.at_head(&run.thread, head)).await?;
     // A run that has written is at the head, wherever it started.
     let earlier = runs::named_checkpoint(request.checkpoint.as_ref(), request.checkpoint_id)
@@ -94,13 +96,18 @@ async fn work(writer: &Writer, run: &RunRow, claim: Claim) -> Result<(), Halt> {
     let workflow = runs::workflow_turn(&request).map_err(|cause| RunError::new("InvalidInput", cause))?;
     let is_workflow = workflow.is_some();
     request.input = workflow.or(request.input);
-    let (settings, equipment) = match set_up(&writer, setup_request(run, &request, &context, &state, is_workflow)).await
-    {
+    let ready = async {
+        let setup = set_up(&writer, setup_request(run, &request, &context, &state, is_workflow)).await?;
+        super::approvals::record(&writer, run, &request, &state).await.map(|()| setup)
+    };
+    let (settings, equipment) = match ready.await {
         Ok(RunSetup { models, equipment }) => {
             (models.map(Arc::new).map_err(|cause| RunError::new("ModelError", cause).into()), Ok(Arc::new(equipment)))
         }
         Err(halt) => (Err(halt.clone()), Err(halt)),
     };
+    let agent = equipment.as_ref().ok().and_then(|equipment| equipment.agent.as_ref()).map(|agent| agent.name.clone());
+    let asker = Asker { user: run.owner, agent, thread: run.thread.clone() };
     let options = Options {
         id: run.id,
         thread: run.thread.clone(),
@@ -124,6 +131,7 @@ async fn work(writer: &Writer, run: &RunRow, claim: Claim) -> Result<(), Halt> {
         mcp: Arc::new(Remote(writer.clone())),
         children: Arc::new(Team { writer: writer.clone(), subgraphs: request.stream_subgraphs == Some(true) }),
         programs: Arc::new(Remote(writer.clone())),
+        memory: remembers.then(|| Arc::new(Remembered { writer: writer.clone(), asker }) as _),
         journal: Arc::new(writer),
     };
     let mut agent = Run::new(options, Arc::unwrap_or_clone(state), last_position);
@@ -132,6 +140,9 @@ async fn work(writer: &Writer, run: &RunRow, claim: Claim) -> Result<(), Halt> {
         None => drive(&mut agent, Start { request: &request, rewind: earlier.is_some() }).await?,
     }
     app.states.keep(&run.thread, Arc::new(agent.into_state()));
+    if request.delegation.is_none() {
+        app.hub.local.memory.notify_one();
+    }
     if request.webhook.is_some() {
         app.hub.local.webhooks.notify_one();
     }

@@ -126,6 +126,11 @@ impl Journal for Writer {
         with_database(|| self.app.store.inbox(&self.hold.lease.thread, after)).await
     }
 
+    async fn may_spend(&self) -> Result<(), Halt> {
+        let spent = with_database(|| crate::limits::spent_budget(&self.app, self.hold.lease.owner)).await?;
+        spent.map_or(Ok(()), |detail| Err(RunError::new("BudgetSpent", detail).into()))
+    }
+
     fn announce(&self, progress: Progress) {
         self.hold.live.push(progress);
     }

@@ -1,9 +1,11 @@
 //! Takes runs from the queue, and keeps their leases while it works on them.
 
+mod approvals;
 mod children;
 mod execute;
 mod journal;
 mod mcp;
+mod memory;
 mod patience;
 mod programs;
 mod rollback;
@@ -12,10 +14,11 @@ mod skills;
 mod web;
 
 use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use brocket_protocol::id::RunId;
+use brocket_protocol::id::{RunId, UserId};
 use brocket_store::StoreError;
 use brocket_store::runtime::{self as store, Claim, Lease, RunRow};
 use parking_lot::Mutex;
@@ -36,6 +39,8 @@ pub(crate) struct Worker {
     identity: store::Worker,
     holds: Mutex<HashMap<RunId, Arc<Hold>>>,
     slots: Arc<Semaphore>,
+    /// The last claim may have left runs waiting for want of room.
+    crowded: AtomicBool,
     tasks: TaskTracker,
 }
 
@@ -60,6 +65,7 @@ impl Worker {
             identity: store::Worker { name: uuid::Uuid::new_v4().simple().to_string(), lease: settings.lease() },
             holds: Mutex::default(),
             slots: Arc::new(Semaphore::new(settings.max_concurrent_runs.get() as usize)),
+            crowded: AtomicBool::new(false),
             tasks: TaskTracker::new(),
         }
     }
@@ -89,6 +95,12 @@ pub(crate) fn start(app: &Arc<App>) {
 /// Room for one more run.
 pub(crate) fn free_slot(app: &App) -> Option<OwnedSemaphorePermit> {
     app.worker.slots.clone().try_acquire_owned().ok().filter(|_| !app.stopping.is_cancelled())
+}
+
+/// Room for a new run that need not go through the queue: nobody waits there, and its user's runs need no counting.
+pub(crate) async fn slot_at_once(app: &App, owner: UserId) -> Option<OwnedSemaphorePermit> {
+    let must_queue = app.limiter.of(owner).await.concurrent_runs.is_some() || app.worker.crowded.load(Relaxed);
+    if must_queue { None } else { free_slot(app) }
 }
 
 /// Starts on a run that has been claimed for this worker.
@@ -178,15 +190,21 @@ async fn keep_leases(app: Arc<App>) {
 
 async fn claim(app: &Arc<App>) -> Result<(), StoreError> {
     if !app.store.has_due_runs().await? {
+        app.worker.crowded.store(false, Relaxed);
         return Ok(());
     }
     let slots: Vec<_> = std::iter::from_fn(|| free_slot(app)).take(RUNS_A_CLAIM).collect();
-    let runs = app.store.claim(&app.worker.identity, slots.len() as u32).await?;
+    let runs = match slots.len() {
+        0 => Vec::new(),
+        room => app.store.claim(&app.worker.identity, room as u32).await?,
+    };
     if runs.len() == RUNS_A_CLAIM {
         app.hub.local.queue.notify_one();
     }
+    let (crowded, owners) = (runs.len() == slots.len(), runs.iter().map(|run| run.owner).collect::<Vec<_>>());
+    app.worker.crowded.store(crowded, Relaxed);
     runs.into_iter().zip(slots).for_each(|(run, slot)| take(app, run, None, slot));
-    Ok(())
+    if crowded && !owners.is_empty() { app.store.note_served(owners).await } else { Ok(()) }
 }
 
 /// `strays` says since when each run has been this worker's without a task: one that panicked, or a

@@ -21,6 +21,7 @@ pub(super) struct File {
     pub models: Option<Vec<ModelEntry>>,
     pub model_roles: Option<ModelRoles>,
     pub local_model: Option<LocalSettings>,
+    pub memory: Option<brocket_gateway::MemorySettings>,
     pub tool_policy: Option<ToolPolicy>,
     pub uploads: Option<Uploads>,
     pub web_search: Option<brocket_gateway::SearchSection>,

@@ -78,6 +78,8 @@ impl Config {
         let (search, search_warnings) =
             brocket_gateway::declared_search(file.web_search, file.tools.unwrap_or_default(), &variable)
                 .map_err(anyhow::Error::msg)?;
+        let memory = file.memory.unwrap_or_default();
+        memory.check().map_err(anyhow::Error::msg)?;
         let server = file.server.unwrap_or_default();
         let cors_origin = |text: &String| Ok(HeaderValue::try_from(origin("server.cors_origins", text)?)?);
         Ok(Self {
@@ -88,6 +90,8 @@ impl Config {
                 admin_tokens: Vec::new(),
                 models,
                 local_model,
+                memory,
+                meaning: Default::default(),
                 tool_policy: file.tool_policy,
                 search,
                 skills_enabled: Default::default(),
@@ -115,6 +119,9 @@ impl Config {
             }
             self.gateway.admin_tokens.push(token);
         }
+        let embeddings = self.data_dir.path().join("embeddings");
+        self.gateway.meaning =
+            brocket_gateway::MeaningSettings::from_environment(embeddings, &variable).map_err(anyhow::Error::msg)?;
         if let Some(backend) = variable("BROCKET_SANDBOX") {
             self.sandbox.backend = backend.parse().map_err(|cause| anyhow!("BROCKET_SANDBOX: {cause}"))?;
         }

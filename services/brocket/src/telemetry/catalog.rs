@@ -54,6 +54,8 @@ pub(super) const METRICS: &[Metric] = {
         runtime("brocket_model_errors_total", Counter, "Model calls that failed, by model."),
         runtime("brocket_context_tokens", Histogram(TOKENS), "The size of each request to a model, by model."),
         runtime("brocket_compactions_total", Count, "Times that a thread's context was compacted."),
+        runtime("brocket_recalled_tokens_total", Counter, "Tokens of the memories given to models, by tier."),
+        runtime("brocket_recall_failures_total", Count, "Messages answered without memory, which was away or slow."),
         runtime("brocket_tool_calls_total", Counter, "Tool calls, by tool and status."),
         manager("brocket_sandboxes_active", Gauge, "Sandboxes that belong to a thread."),
         manager("brocket_sandboxes_warm", Gauge, "Sandboxes that wait in the pool."),

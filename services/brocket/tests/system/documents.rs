@@ -10,7 +10,7 @@ use crate::{both_shapes, setup};
 const UPLOADS: &str = "/mnt/user-data/uploads";
 const SCANNED: &str = "Its pages are pictures, as in a scan. Reading them takes OCR.";
 
-fn fixture(name: &str) -> Vec<u8> {
+pub fn fixture(name: &str) -> Vec<u8> {
     std::fs::read(format!("{}/../../crates/documents/tests/fixtures/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap()
 }
 

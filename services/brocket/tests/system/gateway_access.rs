@@ -27,7 +27,18 @@ async fn every_described_route_refuses_a_stranger_but_those_that_sign_in() {
                 }
             }
         }
-        assert_eq!(open, ["GET /api/auth/link", "POST /api/auth/session"]);
+        open.sort();
+        assert_eq!(
+            open,
+            [
+                "GET /api/auth/link",
+                "POST /api/auth/invitation",
+                "POST /api/auth/login",
+                "POST /api/auth/session",
+                "POST /api/auth/signup",
+                "POST /api/shares/open"
+            ]
+        );
         assert!(document["paths"].get("/api/langgraph/threads").is_some());
         for path in ["/api/other", "/api/langgraph/other", "/internal/run-settings"] {
             assert_eq!(nobody.call(Method::GET, path, Value::Null).await.0, 401, "{path}");

@@ -2,6 +2,7 @@
 
 #![cfg(test)]
 
+mod accounts;
 mod approvals;
 mod backups;
 mod bad_input;
@@ -24,29 +25,36 @@ mod held;
 mod job;
 mod langgraph;
 mod layers;
+mod limits;
 mod listeners;
 mod local_model;
 mod mcp;
 mod mcp_processes;
 mod mcp_reference;
-mod member;
+mod meaning;
+mod memory;
 mod metrics;
 mod middleware;
 mod model_faults;
 mod model_setup;
 mod network;
 mod outages;
+mod own_data;
 mod programs;
 mod providers;
 mod real_work;
+mod recall;
 mod replicas;
 mod revisits;
+mod route_walk;
+mod schedules;
 mod security_page;
 mod shared_state;
 mod skills;
 mod skills_api;
 mod stored;
 mod subagents;
+mod thread_keeping;
 mod traces;
 mod web;
 mod window;

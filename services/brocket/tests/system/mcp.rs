@@ -7,7 +7,6 @@ use serde_json::{Value, json};
 
 use crate::client::{carry_on, each, with};
 use crate::errand::contents;
-use crate::member::Member;
 use crate::window::{is_main, models, stack_with};
 use crate::{both_shapes, setup};
 
@@ -233,7 +232,7 @@ async fn headers_and_a_token_go_with_each_call_and_a_refused_token_is_replaced()
 async fn a_member_uses_the_tools_and_can_neither_see_nor_change_a_server() {
     let (stack, mock) = (setup().start().await, MockMcp::start([plain("t")]).await);
     mock.add_to(&stack.api(), "s").await;
-    let member = Member::of(&stack).await;
+    let member = stack.api().member("ann").await;
     let description = stack.api().get("/api/openapi.json").await;
     let paths = description["paths"].as_object().unwrap().iter().filter(|(path, _)| path.starts_with("/api/mcp/"));
     let routes =

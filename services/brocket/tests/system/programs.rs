@@ -99,7 +99,7 @@ async fn a_member_can_call_a_program_but_not_change_it_or_see_what_is_anothers()
     add_scripted(api, "").await;
     let (thread, peek) = (api.thread().await, "reply['result'] = os.listdir(context['cache_dir'])");
     call(api, None, "open(context['cache_dir'] + '/private', 'w')").await;
-    let user = crate::member::Member::of(&stack).await;
+    let user = api.member("ann").await;
     assert_eq!(call(api, None, peek).await["result"], json!(["private"]));
 
     let member = async |method: Method, path: &str, body: Value| user.call(method, path, body).await;

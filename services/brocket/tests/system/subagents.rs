@@ -304,7 +304,19 @@ async fn an_agent_that_a_user_defines_can_be_chatted_with_and_delegated_to() {
         assert!(system.contains("Always rhyme.") && !system.contains("You are a sub-agent"));
         assert_eq!(
             tools(&request),
-            ["ls", "glob", "grep", "read_file", "present_files", "ask_clarification", "search_history"]
+            [
+                "ls",
+                "glob",
+                "grep",
+                "read_file",
+                "present_files",
+                "ask_clarification",
+                "search_history",
+                "memory_search",
+                "memory_add",
+                "memory_update",
+                "memory_delete"
+            ]
         );
 
         let calls =

@@ -19,14 +19,14 @@ const RESERVE: u64 = 256 << 20;
 const TRIES: u32 = 4;
 const FIRST_WAIT: Duration = Duration::from_millis(250);
 
-pub(super) enum Progress {
+pub(crate) enum Progress {
     /// The bytes on disk, of all the parts.
     Downloading(u64),
     Checking,
 }
 
 /// The parts of one model. They share a folder, which is how llama-server finds the others from the first.
-pub(super) struct Download<'a> {
+pub(crate) struct Download<'a> {
     pub root: &'a Path,
     pub files: &'a [HubFile],
 }

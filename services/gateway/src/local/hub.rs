@@ -30,7 +30,7 @@ pub struct HubSettings {
 
 /// One file at one commit, so that a download that is resumed next week gets the same bytes.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct HubFile {
+pub(crate) struct HubFile {
     /// `owner/repo`.
     pub repo: String,
     pub commit: String,
@@ -39,7 +39,7 @@ pub(super) struct HubFile {
     pub sha256: String,
 }
 
-pub(super) struct Hub {
+pub(crate) struct Hub {
     http: reqwest::Client,
     endpoint: Url,
     token: Option<ApiKey>,
@@ -100,7 +100,7 @@ impl Hub {
         Ok(Self { http, endpoint, token: settings.token.clone() })
     }
 
-    pub async fn find(&self, source: &HubSource) -> Result<Vec<HubFile>, ApiError> {
+    pub(super) async fn find(&self, source: &HubSource) -> Result<Vec<HubFile>, ApiError> {
         let repo = format!("{}/{}", source.owner, source.repo);
         let about = |what, revision| self.url(["api", "models", &source.owner, &source.repo, what, revision]);
         let Revision { sha: commit } =

@@ -24,7 +24,8 @@ use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
 use self::choice::{Choice, check_file};
-use self::hub::Hub;
+pub(crate) use self::download::Download;
+pub(crate) use self::hub::{Hub, HubFile};
 use self::source::Source;
 use crate::Model;
 

@@ -4,23 +4,29 @@ use axum::body::Body;
 use axum::extract::State;
 use axum::http::{HeaderMap, Method, StatusCode, header};
 use axum::response::{IntoResponse, Redirect, Response};
+use brocket_protocol::account::{AcceptInvitation, Invitation, Login, SignedIn};
 use brocket_protocol::gateway::{Me, SignInLink, Token};
-use brocket_service::user::{SESSION_COOKIE, require_same_origin, session_cookie};
+use brocket_service::user::{SESSION_COOKIE, header_token, require_same_origin, session_cookie};
 use brocket_service::{Admin, ApiError, Authenticator, Json, Query, User};
 use serde::Deserialize;
 use utoipa::IntoParams;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use crate::accounts::SESSION_LIFETIME;
+use crate::accounts::{Denied, SESSION_LIFETIME};
 use crate::state::{App, store_failure};
 
 /// Anyone can send a sign-in, and it is held in memory until it is whole.
-const SIGN_IN_BYTES: usize = 8 << 10;
+pub(super) const SIGN_IN_BYTES: usize = 8 << 10;
 
 /// These take their credential in the query or the body.
 pub(super) fn open_routes() -> OpenApiRouter<App> {
-    OpenApiRouter::new().routes(routes!(auth_follow_link)).routes(routes!(auth_sign_in))
+    OpenApiRouter::new()
+        .routes(routes!(auth_follow_link))
+        .routes(routes!(auth_sign_in))
+        .routes(routes!(auth_log_in))
+        .routes(routes!(auth_read_invitation))
+        .routes(routes!(auth_sign_up))
 }
 
 pub(super) fn routes() -> OpenApiRouter<App> {
@@ -63,16 +69,48 @@ async fn auth_sign_in(State(app): State<App>, headers: HeaderMap, body: Body) ->
     Ok((cookie(&headers, Some(&session)), Json(Me::from(user))).into_response())
 }
 
+/// Sign in with a password
+///
+/// The token is also set as the session cookie. After 10 wrong passwords for an address in 10 minutes, it answers 429.
+#[utoipa::path(post, path = "/api/auth/login", tag = "Access", security(()), request_body = Login,
+    responses((status = 200, body = SignedIn)))]
+async fn auth_log_in(State(app): State<App>, headers: HeaderMap, body: Body) -> Result<Response, Denied> {
+    let Json(login) = Json::read(body, SIGN_IN_BYTES).await?;
+    Ok(welcome(&headers, app.accounts.log_in(login).await?))
+}
+
+/// Read an invitation without using it
+#[utoipa::path(post, path = "/api/auth/invitation", tag = "Access", security(()), request_body = Token,
+    responses((status = 200, body = Invitation)))]
+async fn auth_read_invitation(State(app): State<App>, body: Body) -> Result<Json<Invitation>, ApiError> {
+    let Json(Token { token }) = Json::read(body, SIGN_IN_BYTES).await?;
+    app.accounts.invitation(&token).await.map(Json)
+}
+
+/// Accept an invitation: make an account, and sign in
+#[utoipa::path(post, path = "/api/auth/signup", tag = "Access", security(()), request_body = AcceptInvitation,
+    responses((status = 200, body = SignedIn)))]
+async fn auth_sign_up(State(app): State<App>, headers: HeaderMap, body: Body) -> Result<Response, ApiError> {
+    let Json(answer) = Json::read(body, SIGN_IN_BYTES).await?;
+    Ok(welcome(&headers, app.accounts.accept(answer).await?))
+}
+
+/// Another site's page gets no cookie, or it could sign a visitor in to an account of its choosing.
+fn welcome(request: &HeaderMap, signed_in: SignedIn) -> Response {
+    let cookie = require_same_origin(request).ok().map(|()| cookie(request, Some(&signed_in.token)));
+    (cookie, Json(signed_in)).into_response()
+}
+
 /// Who the credential stands for
 #[utoipa::path(get, path = "/api/auth/me", tag = "Access", responses((status = 200, body = Me)))]
 async fn auth_me(user: User) -> Json<Me> {
     Json(user.into())
 }
 
-/// End the cookie's session
+/// End the session of this token or cookie
 #[utoipa::path(post, path = "/api/auth/logout", tag = "Access", responses((status = 204, description = "Signed out")))]
 async fn auth_sign_out(State(app): State<App>, headers: HeaderMap) -> Result<Response, ApiError> {
-    if let Some(session) = session_cookie(&headers) {
+    for session in [header_token(&headers), session_cookie(&headers)].into_iter().flatten() {
         app.accounts.sign_out(session).await?;
     }
     Ok((StatusCode::NO_CONTENT, cookie(&headers, None)).into_response())

@@ -17,8 +17,11 @@ pub(super) fn routes() -> Router<App> {
         .route("/internal/run-settings", get(run_settings))
         .route("/internal/run-setup", post(run_setup))
         .route("/internal/search", post(super::search::for_run))
+        .route("/internal/audit", post(super::audit::from_runtime))
         .route("/internal/authenticate", post(authenticate))
+        .merge(super::limits::internal_routes())
         .merge(super::mcp::internal_routes())
+        .merge(super::memory_for_runs::internal_routes())
 }
 
 #[derive(Deserialize)]
@@ -31,7 +34,8 @@ async fn run_settings(State(app): State<App>, Query(query): Query<RunQuery>) -> 
 }
 
 async fn run_setup(State(app): State<App>, Json(request): Json<SetupRequest>) -> Result<Json<RunSetup>, ApiError> {
-    Ok(Json(setup::for_run(&app, &request).await?))
+    let ((), setup) = tokio::try_join!(app.accounts.refuse_disabled(request.user), setup::for_run(&app, &request))?;
+    Ok(Json(setup))
 }
 
 async fn authenticate(State(app): State<App>, Json(body): Json<Token>) -> Result<Json<Me>, ApiError> {

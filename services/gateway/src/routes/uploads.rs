@@ -29,7 +29,7 @@ pub(super) fn routes() -> OpenApiRouter<App> {
 
 #[derive(ToSchema)]
 #[expect(dead_code, reason = "it only describes the form, which is read as a stream")]
-struct UploadForm {
+pub(super) struct UploadForm {
     #[schema(content_media_type = "application/octet-stream")]
     files: Vec<String>,
 }

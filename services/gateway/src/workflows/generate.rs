@@ -5,6 +5,7 @@ use std::time::Duration;
 use axum::http::StatusCode;
 use brocket_llm::{Reply, Request, Turn};
 use brocket_protocol::id::UserId;
+use brocket_protocol::ledger::Purpose;
 use brocket_protocol::message::Content;
 use brocket_protocol::model::RunSettings;
 use brocket_protocol::setup::Equipment;
@@ -28,14 +29,16 @@ pub(crate) async fn generate(app: &App, user: UserId, wish: GenerateWorkflow) ->
         let detail = format!("Say what the workflow should do, in at most {LONGEST_DESCRIPTION} characters.");
         return Err(ApiError::unprocessable(detail));
     }
+    app.limits.check_budget(user).await?;
     let models = setup::models(app, wish.model_name.as_deref()).await?;
     let equipment = setup::equipment_of(app, user).await?;
-    let written = tokio::time::timeout(TIME_LIMIT, write(app, &models, &equipment, wish.description)).await;
+    let written = tokio::time::timeout(TIME_LIMIT, write(app, user, &models, &equipment, wish.description)).await;
     written.map_err(|_| failed(format!("The model did not finish in {TIME_LIMIT:?}. Try again, or pick another.")))?
 }
 
 async fn write(
     app: &App,
+    user: UserId,
     models: &RunSettings,
     equipment: &Equipment,
     wish: String,
@@ -48,7 +51,7 @@ async fn write(
             turns.push(Turn::Assistant { message: &reply.message, native: Some(&reply.native), results: Vec::new() });
             turns.push(Turn::Note(include_str!("repair.md").replace("{faults}", faults).into()));
         }
-        let mut reply = ask(app, models, &Request { system: &system, turns, ..Request::default() }).await?;
+        let mut reply = ask(app, user, models, &Request { system: &system, turns, ..Request::default() }).await?;
         let text = unfenced(&reply.message.body.content.text());
         let faults = check::against(equipment, &text).await?.err().unwrap_or_default();
         let attempts = refused.len() as u32 + 1;
@@ -62,12 +65,15 @@ async fn write(
 }
 
 /// Each model of the chain gets a second try after a passing fault.
-async fn ask(app: &App, models: &RunSettings, request: &Request<'_>) -> Result<Reply, ApiError> {
+async fn ask(app: &App, user: UserId, models: &RunSettings, request: &Request<'_>) -> Result<Reply, ApiError> {
     let mut first_cause = None;
     for model in [&models.model].into_iter().chain(&models.fallbacks) {
         for is_last in [false, true] {
             let cause = match app.llm.complete(model, request, &mut |_| {}).await {
-                Ok(reply) => return Ok(reply),
+                Ok(reply) => {
+                    app.limits.ledger.record(user, Purpose::Aside, model, &reply.message).await;
+                    return Ok(reply);
+                }
                 Err(cause) => cause,
             };
             first_cause.get_or_insert_with(|| cause.to_string());

@@ -7,6 +7,7 @@ pub(crate) mod listing;
 pub(crate) mod permissions;
 pub(crate) mod preview;
 pub(crate) mod remove;
+pub(crate) mod sizes;
 pub(crate) mod twins;
 pub(crate) mod uploads;
 

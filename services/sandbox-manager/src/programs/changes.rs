@@ -78,6 +78,19 @@ pub(crate) async fn delete(shared: Arc<Shared>, name: String) -> Result<(), Erro
     .await
 }
 
+/// Removes the user's cache of each program, and their calls from its list.
+pub(crate) fn forget(shared: &Shared, user: brocket_protocol::id::UserId) -> std::io::Result<()> {
+    for agent in shared.programs.all() {
+        agent.state.lock().calls.retain(|call| call.user_id != user);
+    }
+    for program in part(&shared.disk, CACHES)?.entries()? {
+        if let Some(caches) = if_found(program?.open_dir())? {
+            remove(&caches, user.to_string().as_ref(), &shared.disk.trash)?;
+        }
+    }
+    Ok(())
+}
+
 pub(crate) async fn grant(shared: Arc<Shared>, name: String, change: SetGrants) -> Result<Program, Error> {
     let agent = own(&shared, &name).await?;
     let alone = shared.programs.folders.lock().await;

@@ -12,7 +12,7 @@ use serde::Deserialize;
 use super::App;
 use crate::error::Error;
 use crate::files::download::Download;
-use crate::files::{ThreadPath, archive, listing, preview};
+use crate::files::{ThreadPath, archive, listing, preview, sizes};
 use crate::{Shared, blocking};
 
 #[derive(Deserialize)]
@@ -57,4 +57,8 @@ pub(super) async fn list(
 ) -> Result<Json<Listing>, Error> {
     let path = ThreadPath::parse(&path)?;
     blocking(&shared, move |shared| listing::list(&shared.disk, &id, &path)).await.map(Json)
+}
+
+pub(super) async fn sizes(State(shared): App, Json(threads): Json<Vec<ThreadId>>) -> Result<Json<u64>, Error> {
+    blocking(&shared, move |shared| Ok(sizes::total(shared, &threads)?)).await.map(Json)
 }

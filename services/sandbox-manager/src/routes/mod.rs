@@ -1,5 +1,6 @@
 //! The manager's routes, all under `/internal`.
 
+mod conversions;
 mod files;
 mod jobs;
 mod network;
@@ -8,6 +9,7 @@ mod skills;
 mod snapshots;
 mod terminal;
 mod uploads;
+mod users;
 mod web;
 
 use std::sync::Arc;
@@ -42,6 +44,9 @@ pub(crate) fn router(shared: Arc<Shared>) -> Router {
         .route("/internal/threads/{id}/network", get(network::of_thread).put(network::set_for_thread))
         .route("/internal/threads/{id}/fetch", post(web::fetch))
         .route("/internal/threads/{id}/admissions", post(web::admit))
+        .route("/internal/conversions", post(conversions::convert))
+        .route("/internal/users/{user}", delete(users::forget))
+        .route("/internal/sizes", post(files::sizes))
         .route("/internal/network", get(network::of_server).put(network::set_for_server))
         .merge(programs::routes())
         .merge(skills::routes())

@@ -1,50 +1,48 @@
-import { useMutation } from "@tanstack/react-query";
 import { useState } from "react";
-import { Button } from "@/ui/Button";
+import { t } from "@/i18n";
 import { CopyButton } from "@/ui/CopyButton";
 import { Field } from "@/ui/Field";
-import { Mark } from "@/ui/Mark";
-import { Failure, Notice } from "@/ui/Notice";
-import { signIn } from "./account";
+import { Notice } from "@/ui/Notice";
+import { logIn, signIn } from "./account";
+import { Doorway } from "./Doorway";
+import { Form } from "@/ui/Form";
 
 export function SignInPage() {
-  const [token, setToken] = useState("");
-  const attempt = useMutation({ mutationFn: signIn });
-  const expired = new URLSearchParams(location.search).get("signin") === "expired";
+  const [expired, setExpired] = useState(new URLSearchParams(location.search).get("signin") === "expired");
   return (
-    <main className="mx-auto flex min-h-dvh max-w-sm flex-col justify-center gap-5 px-4 py-10">
-      <Mark className="size-14" />
-      <h1 className="font-serif text-4xl">Sign in to Brocket</h1>
-      {expired && attempt.isIdle && <Notice tone="bad">That link has been used or has expired.</Notice>}
-      <p className="leading-relaxed text-soft">
-        Open the one-time link that Brocket printed when it first started. For a fresh one, run this where the server
-        runs:
-      </p>
-      <div className="flex items-center justify-between rounded-lg border bg-side py-1 pr-1 pl-3">
-        <code className="text-sm">brocket link</code>
-        <CopyButton text="brocket link" label="Copy the command" />
+    <Doorway title={t("Sign in to Brocket")}>
+      {expired && <Notice tone="bad">{t("That link has been used or has expired.")}</Notice>}
+      <div className="space-y-5" onSubmit={() => setExpired(false)}>
+        <Form verb={t("Sign in")} wide onSubmit={(field) => logIn(field("email"), field("password"))}>
+          <Field label={t("Email")} name="email" inputMode="email" autoComplete="username" autoFocus required />
+          <Field
+            label={t("Password")}
+            hint={t("If you have forgotten it, an admin can set a new one.")}
+            name="password"
+            type="password"
+            autoComplete="current-password"
+            required
+          />
+        </Form>
+        <div className="space-y-3 border-t pt-5">
+          <p className="text-sm text-soft">
+            {t("If you run this server, open the link that it printed when it first started. For a fresh one, run:")}
+          </p>
+          <div className="flex items-center justify-between rounded-lg border bg-side py-1 pr-1 pl-3">
+            <code className="text-sm">brocket link</code>
+            <CopyButton text="brocket link" label={t("Copy the command")} />
+          </div>
+          <Form verb={t("Use the token")} tone="plain" wide onSubmit={(field) => signIn(field("token").trim())}>
+            <Field
+              label={t("Link or token")}
+              hint={t("Paste the link, or the value of BROCKET_ADMIN_TOKEN.")}
+              name="token"
+              type="password"
+              required
+            />
+          </Form>
+        </div>
       </div>
-      <form
-        className="space-y-3 border-t pt-5"
-        onSubmit={(event) => {
-          event.preventDefault();
-          attempt.mutate(token.trim());
-        }}
-      >
-        <Field
-          label="Link or token"
-          hint="Paste the link, or the value of BROCKET_ADMIN_TOKEN."
-          type="password"
-          autoComplete="current-password"
-          required
-          value={token}
-          onChange={(event) => setToken(event.target.value)}
-        />
-        <Failure error={attempt.error} />
-        <Button type="submit" tone="primary" className="w-full" busy={attempt.isPending}>
-          Sign in
-        </Button>
-      </form>
-    </main>
+    </Doorway>
   );
 }

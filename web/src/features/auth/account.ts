@@ -1,11 +1,19 @@
 import { useQuery } from "@tanstack/react-query";
 import { ACCOUNT_KEY, api, hasStatus, queryClient, unwrap } from "@/api/client";
+import { Stored } from "@/browser/stored";
 import { discardAllDrafts } from "@/features/composer/drafts";
 import { discardAllSteering } from "@/features/conversation/steering";
 
+const lastUser = new Stored<string>("localStorage", "brocket.user", "");
+
 async function fetchAccount() {
   try {
-    return await unwrap(api.GET("/api/auth/me"));
+    const account = await unwrap(api.GET("/api/auth/me"));
+    const before = lastUser.get();
+    lastUser.set(account.id);
+    // A session can end with no sign-out, and the next person must not find what the last one typed.
+    if (before && before !== account.id) await leave();
+    return account;
   } catch (error) {
     if (hasStatus(error, 401)) return null;
     throw error;
@@ -24,9 +32,20 @@ export async function signIn(entered: string) {
   await queryClient.resetQueries();
 }
 
+export async function logIn(email: string, password: string) {
+  await unwrap(api.POST("/api/auth/login", { body: { email, password } }));
+  await queryClient.resetQueries();
+}
+
 export async function signOut() {
   await unwrap(api.POST("/api/auth/logout"));
-  discardAllDrafts();
+  await leave();
+}
+
+/** Drops what the browser holds of the person who was here. */
+export async function leave() {
+  lastUser.set("");
+  await discardAllDrafts();
   discardAllSteering();
   location.assign("/");
 }

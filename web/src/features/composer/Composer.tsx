@@ -1,19 +1,22 @@
 import { useMutation } from "@tanstack/react-query";
 import { ArrowUp, CornerDownRight, ListPlus, Paperclip, Square } from "lucide-react";
 import { useRef, useState, type ReactNode } from "react";
+import { performerOf, useAction } from "@/app/actions";
 import { isSendKey } from "@/browser/keys";
 import { useMedia } from "@/browser/media";
 import { AgentPicker } from "@/features/agents/AgentPicker";
 import { ModelPicker } from "@/features/models/ModelPicker";
+import { useChosenModel } from "@/features/models/models";
 import { useSlashMenu } from "@/features/skills/useSlashMenu";
 import { t } from "@/i18n";
 import { Button, IconButton } from "@/ui/Button";
 import { GrowingText } from "@/ui/GrowingText";
 import { Failure } from "@/ui/Notice";
 import { Attachments } from "./Attachments";
-import { attach, detach, restoreText, setText, useDraft } from "./drafts";
+import { attach, beginSending, detach, endSending, setText, useDraft } from "./drafts";
 import { DropZone } from "./DropZone";
 import { ModePicker } from "./ModePicker";
+import { pastedFiles } from "./pasted";
 import type { Progress } from "./uploads";
 
 export interface Submission {
@@ -48,10 +51,18 @@ export function Composer({ draftKey, placeholder, onSubmit, onStop, meter }: Pro
   const send = useMutation({
     mutationFn: onSubmit,
     onSuccess: (_, sent) => detach(draftKey, sent.files),
-    onError: (_, unsent) => restoreText(draftKey, unsent.text),
-    onSettled: () => setUploading(undefined),
+    onSettled(_, error) {
+      endSending(draftKey, !error);
+      setUploading(undefined);
+    },
   });
   const ready = (text.trim() !== "" || files.length > 0) && !send.isPending;
+  const model = useChosenModel();
+  const blind = model?.supports_vision === false && files.some(({ type }) => type.startsWith("image/"));
+
+  useAction("write", () => area.current?.focus());
+  useAction("attach", () => picker.current?.click());
+  useAction("stop", onStop && (() => stop.mutate()));
 
   function submit(steer: boolean) {
     if (!ready) return;
@@ -59,7 +70,7 @@ export function Composer({ draftKey, placeholder, onSubmit, onStop, meter }: Pro
     const onProgress = (file: File, done: number) => setUploading({ file, done });
     send.mutate({ text: text.trim(), files, steer, progress: { signal: cancel.current.signal, onProgress } });
     stop.reset();
-    setText(draftKey, "");
+    beginSending(draftKey);
     if (!touch) area.current?.focus();
   }
 
@@ -78,6 +89,11 @@ export function Composer({ draftKey, placeholder, onSubmit, onStop, meter }: Pro
             if (send.isError) send.reset();
           }}
         />
+        {blind && (
+          <p role="status" className="px-4 pt-2 text-xs text-warn">
+            {t("{{model}} cannot see pictures. It can only work on them as files.", { model: model.display_name })}
+          </p>
+        )}
         <GrowingText
           ref={area}
           aria-label={t("Message")}
@@ -89,17 +105,17 @@ export function Composer({ draftKey, placeholder, onSubmit, onStop, meter }: Pro
           onChange={(event) => setText(draftKey, event.target.value)}
           onKeyDown={(event) => {
             if (slash.onKey(event)) return;
+            if (event.key === "ArrowUp" && text === "" && !event.nativeEvent.isComposing) performerOf("editLast")?.();
             const steer = event.ctrlKey || event.metaKey;
             if (!isSendKey(event) || (touch && !steer)) return;
             event.preventDefault();
             submit(steer);
           }}
           onPaste={(event) => {
-            // Spreadsheets copy a picture of the cells beside their text, and the text is what is meant.
-            const { files: pasted, types } = event.clipboardData;
-            if (pasted.length === 0 || types.includes("text/plain")) return;
+            const pasted = pastedFiles(event.clipboardData);
+            if (pasted.length === 0) return;
             event.preventDefault();
-            attach(draftKey, [...pasted]);
+            attach(draftKey, pasted);
           }}
         />
         <div

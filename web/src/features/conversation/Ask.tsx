@@ -1,10 +1,14 @@
 import { useMutation } from "@tanstack/react-query";
 import { Pencil } from "lucide-react";
-import { useState, type ReactNode } from "react";
+import { useRef, useState, type ReactNode } from "react";
+import { flushSync } from "react-dom";
+import { AttachedPicture } from "./AttachedPicture";
 import type { HumanMessage } from "@/api/types";
+import { useAction } from "@/app/actions";
 import { isSendKey } from "@/browser/keys";
 import { useMedia } from "@/browser/media";
 import { FileCard } from "@/features/files/FileCard";
+import { kindOf } from "@/features/files/names";
 import { t } from "@/i18n";
 import { Button, IconButton } from "@/ui/Button";
 import { CopyButton } from "@/ui/CopyButton";
@@ -19,28 +23,45 @@ interface Props {
   /** Absent while the message cannot be edited. */
   onEdit?: (replacement: HumanMessage) => Promise<unknown>;
   switcher: ReactNode;
+  /** Whether it is the thread's last. */
+  last?: boolean;
 }
 
 /** A person's message. It is plain text, never Markdown. */
-export function Ask({ message, onEdit, switcher }: Props) {
+export function Ask({ message, onEdit, switcher, last }: Props) {
   const [editing, setEditing] = useState(false);
   const text = textOf(message.content);
   const files = attachmentsOf(message);
+  const opener = useRef<Element>(null);
+  const pencil = useRef<HTMLButtonElement>(null);
+
+  function edit() {
+    opener.current = document.activeElement;
+    setEditing(true);
+  }
+
+  function close() {
+    flushSync(() => setEditing(false));
+    (opener.current instanceof HTMLElement && opener.current.isConnected ? opener.current : pencil.current)?.focus();
+  }
+
+  useAction("editLast", last && onEdit ? edit : undefined);
+
   return (
     <div className="group flex flex-col items-end gap-1.5">
       {files.length > 0 && (
         <ul aria-label={t("Attached")} className="flex max-w-full flex-wrap items-start justify-end gap-2">
-          {files.map(({ path, size, conversion_error }) => (
-            <FileCard key={path} file={{ path }} size={size} unread={conversion_error} />
-          ))}
+          {files.map(({ path, size, conversion_error }) =>
+            kindOf(path) === "image" ? (
+              <AttachedPicture key={path} path={path} size={size} />
+            ) : (
+              <FileCard key={path} file={{ path }} size={size} unread={conversion_error} />
+            ),
+          )}
         </ul>
       )}
       {editing ? (
-        <Editor
-          initial={text}
-          onSubmit={onEdit && ((typed) => onEdit(humanMessage(typed, files)))}
-          onClose={() => setEditing(false)}
-        />
+        <Editor initial={text} onSubmit={onEdit && ((typed) => onEdit(humanMessage(typed, files)))} onClose={close} />
       ) : (
         <>
           {text && (
@@ -51,12 +72,7 @@ export function Ask({ message, onEdit, switcher }: Props) {
           <div className="-mt-1 flex">
             <div className="flex transition pointer-fine:not-group-focus-within:not-group-hover:opacity-0">
               <CopyButton text={text} label={t("Copy the message")} />
-              <IconButton
-                label={t("Edit the message")}
-                icon={Pencil}
-                disabled={!onEdit}
-                onClick={() => setEditing(true)}
-              />
+              <IconButton label={t("Edit the message")} icon={Pencil} disabled={!onEdit} ref={pencil} onClick={edit} />
             </div>
             {switcher}
           </div>

@@ -1,5 +1,4 @@
-import { Fragment, useMemo, useState } from "react";
-import { flushSync } from "react-dom";
+import { Fragment, useMemo } from "react";
 import { t } from "@/i18n";
 import { Button } from "@/ui/Button";
 import { count } from "@/ui/count";
@@ -16,9 +15,7 @@ import { inputOf, isCompaction, wasStartedHere } from "./requests";
 import { unseen, type Session, type View } from "./session";
 import { turnsOf } from "./turns";
 import { TurnView } from "./TurnView";
-
-/** A long thread opens with this many turns, and shows as many more each time that it is asked. */
-const PAGE = 30;
+import { PAGE, turnElementId, useShownTurns, type Gap } from "./useShownTurns";
 
 export function Transcript({ session, view }: { session: Session; view: View }) {
   const { conversation, run, halt, places } = view;
@@ -32,12 +29,32 @@ export function Transcript({ session, view }: { session: Session; view: View }) 
   const failures = useMemo(() => pastFailures(view.recent), [view.recent]);
   const marks = useMemo(() => marksOf(values.messages, values.compaction), [values]);
   const asking = !run && !halt && !!openQuestion(values.messages);
-  const [skipped, setSkipped] = useState(turns.length - PAGE);
-  const start = Math.max(0, Math.min(skipped, turns.length - PAGE));
+  const { rows, named, open } = useShownTurns(turns);
 
-  function showEarlier(firstShown: Element) {
-    flushSync(() => setSkipped(start - PAGE));
-    firstShown.scrollIntoView({ block: "center" });
+  function drawTurn(at: number) {
+    const turn = turns[at]!;
+    const last = at === turns.length - 1;
+    return (
+      <Fragment key={turn.ask?.id ?? "opening"}>
+        {turn.ask && <FailureBefore failure={failures.get(turn.ask.id)} values={values} />}
+        <TurnView
+          turn={turn}
+          id={turnElementId(at)}
+          last={last}
+          named={at === named}
+          session={session}
+          places={places}
+          busy={!!run}
+          live={run && !isCompaction(run) && last ? conversation : undefined}
+          halted={!!halt && last}
+          marks={marks}
+          recalled={values.recalled?.findLast(({ message_id }) => message_id === turn.ask?.id)}
+          answer={textOf(turns[at + 1]?.ask?.content ?? "")}
+          asking={asking && last}
+          followUps={last ? followUpsOf(view) : undefined}
+        />
+      </Fragment>
+    );
   }
 
   if (turns.length === 0 && !run && !halt) {
@@ -45,28 +62,9 @@ export function Transcript({ session, view }: { session: Session; view: View }) 
   }
   return (
     <>
-      {start > 0 && (
-        <Button className="self-center" onClick={(event) => showEarlier(event.currentTarget.nextElementSibling!)}>
-          {t("Show {{amount}}", { amount: count(Math.min(start, PAGE), "earlier turn") })}
-        </Button>
+      {rows.map((row) =>
+        typeof row === "number" ? drawTurn(row) : <GapButton key={row.from} gap={row} onOpen={open} />,
       )}
-      {turns.slice(start).map((turn, at) => (
-        <Fragment key={turn.ask?.id ?? "opening"}>
-          {turn.ask && <FailureBefore failure={failures.get(turn.ask.id)} values={values} />}
-          <TurnView
-            turn={turn}
-            session={session}
-            places={places}
-            busy={!!run}
-            live={run && !isCompaction(run) && turn === turns.at(-1) ? conversation : undefined}
-            halted={!!halt && turn === turns.at(-1)}
-            marks={marks}
-            answer={textOf(turns[start + at + 1]?.ask?.content ?? "")}
-            asking={asking && turn === turns.at(-1)}
-            followUps={turn === turns.at(-1) ? followUpsOf(view) : undefined}
-          />
-        </Fragment>
-      ))}
       {run && <Activity conversation={conversation} />}
       {conversation.fallback && <FallbackNotice fallback={conversation.fallback} />}
       {!run && <BranchSwitcher place={view.lastFork} disabled={false} onShow={session.showBranch} />}
@@ -84,6 +82,15 @@ export function Transcript({ session, view }: { session: Session; view: View }) 
             : t("The agent has finished.")}
       </p>
     </>
+  );
+}
+
+function GapButton({ gap, onOpen }: { gap: Gap; onOpen: (gap: Gap) => void }) {
+  const size = Math.min(gap.to - gap.from, PAGE);
+  return (
+    <Button className="self-center" onClick={() => onOpen(gap)}>
+      {t("Show {{amount}}", { amount: gap.from === 0 ? count(size, "earlier turn") : count(size, "later turn") })}
+    </Button>
   );
 }
 

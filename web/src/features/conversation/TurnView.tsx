@@ -2,9 +2,12 @@ import { useMutation } from "@tanstack/react-query";
 import { useNavigate } from "@tanstack/react-router";
 import { GitBranch, RotateCw } from "lucide-react";
 import { Fragment, memo, use, useMemo } from "react";
+import type { Schemas } from "@/api/types";
 import { TurnFiles } from "@/features/changes/TurnFiles";
+import { Rating } from "@/features/feedback/Rating";
 import { resolvePath, WORKSPACE } from "@/features/files/names";
 import { FileScope } from "@/features/files/scope";
+import { Recalled } from "@/features/recall/Recalled";
 import { Sources } from "@/features/sources/Sources";
 import { stringsOf } from "@/features/steps/tools";
 import { t } from "@/i18n";
@@ -25,6 +28,11 @@ import type { Turn } from "./turns";
 
 interface Props {
   turn: Turn;
+  /** The id of its element. */
+  id: string;
+  last: boolean;
+  /** Whether the address names one of its messages. */
+  named: boolean;
   session: Session;
   places: View["places"];
   /** Whether the thread has a run under way, in this turn or a later one. */
@@ -34,6 +42,7 @@ interface Props {
   /** Whether the turn stops short of an answer, with a card below it that says why. */
   halted: boolean;
   marks: Marks;
+  recalled?: Schemas["RecallMark"];
   /** The text of the next turn's message, which answers a question that this one ended on. */
   answer?: string;
   /** Whether the turn ends on a question that is still open. */
@@ -43,7 +52,7 @@ interface Props {
 }
 
 export const TurnView = memo(function TurnView(props: Props) {
-  const { turn, session, places, busy, live, halted, marks, answer, asking, followUps } = props;
+  const { turn, session, places, busy, live, halted, marks, recalled, answer, asking, followUps } = props;
   const { ask, work, change } = turn;
   const navigate = useNavigate();
   const outer = use(FileScope);
@@ -69,6 +78,7 @@ export const TurnView = memo(function TurnView(props: Props) {
     <BranchSwitcher place={places.get(id)} disabled={busy} onShow={session.showBranch} />
   );
   const first = work[0];
+  const runId = places.get(work.at(-1)?.id ?? "")?.run_id;
   const disabled = busy || action.isPending;
   const lastId = replies.at(-1)?.id ?? ask?.id;
   const summaryAfter = (id?: string) =>
@@ -77,12 +87,18 @@ export const TurnView = memo(function TurnView(props: Props) {
 
   return (
     <FileScope value={scope}>
-      <article>
+      <article
+        id={props.id}
+        tabIndex={-1}
+        aria-current={props.named || undefined}
+        className="scroll-mt-4 rounded-xl outline-none aria-[current]:-mx-2 aria-[current]:bg-accent/5 aria-[current]:p-2"
+      >
         {ask && (
           <Ask
             message={ask}
             onEdit={!busy && places.has(ask.id) ? (edited) => session.edit(ask.id, edited) : undefined}
             switcher={switcher(ask.id)}
+            last={props.last}
           />
         )}
         {replies.map((reply, at) => (
@@ -94,6 +110,7 @@ export const TurnView = memo(function TurnView(props: Props) {
           </Fragment>
         ))}
         {!live && <Sources said={said} work={work} />}
+        {!live && recalled && <Recalled threadId={session.threadId} mark={recalled} />}
         {!live && (change || presented.length > 0) && (
           <div className="pt-2">
             <TurnFiles change={change} presented={presented} said={said} />
@@ -105,6 +122,7 @@ export const TurnView = memo(function TurnView(props: Props) {
             {!halted && (
               <>
                 {said && <CopyButton text={said} label={t("Copy the reply")} />}
+                {runId && <Rating threadId={session.threadId} runId={runId} />}
                 <IconButton
                   label={t("Regenerate")}
                   icon={RotateCw}

@@ -10,10 +10,14 @@ import { UnseenMark } from "@/features/sources/UnseenMark";
 import { Fallback } from "@/ui/Fallback";
 import { CodeBlock } from "./CodeBlock";
 import { unifyMaths } from "./delimiters";
+import { Diagram } from "./Diagram";
 import { sectionsOf } from "./sections";
+import { Table } from "./Table";
 
 const Formula = lazy(() => import("./Formula"));
 const Folder = createContext(OUTPUTS);
+/** Where the text ends, in a section that is still being written. */
+const GrowingAt = createContext(Infinity);
 
 interface SyntaxNode {
   type: string;
@@ -45,12 +49,15 @@ function Maths({ tex, display }: { tex: string; display: boolean }) {
 }
 
 function Block({ node }: ExtraProps) {
+  const growing = (node?.position?.end.offset ?? 0) >= use(GrowingAt);
   const code = node?.children[0];
   if (code?.type !== "element") return null;
   const text = code.children.map((child) => (child.type === "text" ? child.value : "")).join("");
   const language = /language-([^,]+)/.exec(String(code.properties.className))?.[1];
   if (language === "math") return <Maths tex={text} display />;
-  return <CodeBlock code={text.replace(/\n$/, "")} language={language} />;
+  const source = text.replace(/\n$/, "");
+  if (language === "mermaid") return <Diagram source={source} growing={growing} />;
+  return <CodeBlock code={source} language={language} growing={growing} />;
 }
 
 function Anchor({ href = "", id, children }: ComponentProps<"a">) {
@@ -94,11 +101,7 @@ const COMPONENTS: Components = {
     ) : (
       <code>{children}</code>
     ),
-  table: ({ children }) => (
-    <div tabIndex={0} className="overflow-x-auto rounded-xl border">
-      <table>{children}</table>
-    </div>
-  ),
+  table: Table,
 };
 
 const PLUGINS: ComponentProps<typeof ReactMarkdown>["remarkPlugins"] = [
@@ -131,7 +134,9 @@ export default function RichText({ text, streaming, folder = OUTPUTS }: Props) {
   return (
     <Folder value={folder}>
       {sections.map((source, at) => (
-        <Section key={at} source={source} />
+        <GrowingAt key={at} value={streaming && at === sections.length - 1 ? source.trimEnd().length : Infinity}>
+          <Section source={source} />
+        </GrowingAt>
       ))}
     </Folder>
   );

@@ -11,7 +11,7 @@ export type Seen = (url: string) => Sighting | undefined;
 export const SeenLinks = createContext<Seen | null>(null);
 
 /** Their results are a model's own words. What a sub-agent has met is in `sources`. */
-const HEARSAY = ["task", "run_tasks", "run_workflow", "search_history"];
+const HEARSAY = ["task", "run_tasks", "run_workflow", "search_history", "memory_search"];
 const WRITERS = ["write_file", "str_replace"];
 /** They show a file, which the model may have written itself. */
 const READERS = ["read_file", "grep", "bash"];

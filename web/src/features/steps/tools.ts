@@ -1,6 +1,7 @@
 import {
   BookOpen,
   Bot,
+  Brain,
   FilePen,
   FilePlus,
   FileSearch,
@@ -62,6 +63,21 @@ export const TOOLS: ReadonlyMap<string, Tool> = new Map([
       about: t("Searches the thread's earlier steps"),
     },
   ],
+  [
+    "memory_search",
+    {
+      icon: Brain,
+      verb: t("Search memory for"),
+      subject: "query",
+      about: t("Searches your other conversations, facts and documents"),
+    },
+  ],
+  ["memory_add", { icon: Brain, verb: t("Remember"), subject: "content", about: t("Saves a fact") }],
+  [
+    "memory_update",
+    { icon: Brain, verb: t("Correct a memory:"), subject: "content", about: t("Rewrites a saved fact") },
+  ],
+  ["memory_delete", { icon: Brain, verb: t("Forget a fact"), subject: "", about: t("Deletes a saved fact") }],
   [
     "task",
     { icon: Bot, verb: t("Ask"), subject: "subagent_type", about: t("Hands a task to a sub-agent, in Ultra mode") },

@@ -4,6 +4,7 @@ import { lazy, Suspense, useCallback, useEffect, useMemo, useState, useSyncExter
 import { hasStatus } from "@/api/client";
 import { DeadEnd } from "@/app/DeadEnd";
 import { TopBar } from "@/app/TopBar";
+import { useAction } from "@/app/actions";
 import { recallAgent } from "@/features/agents/choice";
 import { aboutTheRun } from "@/features/approvals/GoOn";
 import { Composer, type Submission } from "@/features/composer/Composer";
@@ -17,23 +18,28 @@ import { FilePanel } from "@/features/files/FilePanel";
 import { FileScope, type FileRef } from "@/features/files/scope";
 import { ThreadNetwork } from "@/features/network/ThreadNetwork";
 import { Plan } from "@/features/plan/Plan";
+import { ThreadMemory } from "@/features/recall/MemorySwitch";
 import { ActiveSkills } from "@/features/skills/ActiveSkills";
 import { seenIn, SeenLinks } from "@/features/sources/seen";
 import { TaskScope, useTaskScope, type StepRef } from "@/features/tasks/scope";
 import { UsageMeter } from "@/features/usage/UsageMeter";
+import { t } from "@/i18n";
 import { Button, IconButton, Spinner } from "@/ui/Button";
 import { Failure, Loading } from "@/ui/Notice";
 import { useFollowEnd } from "@/ui/useFollowEnd";
-import { refreshThreads } from "./threads";
+import { ThreadMenu } from "./ThreadMenu";
+import { refreshThreads, useThread } from "./threads";
 
 const TaskPanel = lazy(() => import("@/features/tasks/TaskPanel"));
 const TerminalDock = lazy(() => import("@/features/terminal/TerminalDock"));
 
 function promptFor({ run, halt, conversation }: View): string {
-  if (run) return "Steer the agent, or queue a message";
+  if (run) return t("Steer the agent, or queue a message");
   if (halt?.kind !== "approval")
-    return openQuestion(conversation.values.messages) ? "Write your answer" : "Reply, or give the next task";
-  return `Decide above, or write ${aboutTheRun(halt.interrupt.value) ? "what to do instead" : "to skip the step"}`;
+    return openQuestion(conversation.values.messages) ? t("Write your answer") : t("Reply, or give the next task");
+  return t("Decide above, or write {{value}}", {
+    value: aboutTheRun(halt.interrupt.value) ? t("what to do instead") : t("to skip the step"),
+  });
 }
 
 export function ThreadPage() {
@@ -46,6 +52,7 @@ export function ThreadPage() {
   const { scroller, away, toEnd } = useFollowEnd<HTMLDivElement>();
 
   const { title, snapshot, artifacts, uploaded_files } = view.conversation.values;
+  const thread = useThread(threadId);
   const runId = view.run?.run_id;
   const scope = useMemo(() => ({ threadId, snapshot, open: setPanel }), [threadId, snapshot]);
   const seen = useMemo(() => seenIn(view.conversation.values), [view.conversation.values]);
@@ -56,6 +63,8 @@ export function ThreadPage() {
   const tasks = useTaskScope(view.conversation, panel ? null : task, openTask);
   const fileCount = artifacts.length + uploaded_files.length;
 
+  useAction("files", () => setPanel(panel ? null : "list"));
+  useAction("terminal", () => setTerminal(!terminal));
   useEffect(() => void refreshThreads(), [title, runId]);
   useEffect(() => recallAgent(threadId, view.recent), [threadId, view.recent]);
   useEffect(() => {
@@ -75,15 +84,16 @@ export function ThreadPage() {
       <SeenLinks value={seen}>
         <div className="flex min-h-0 flex-1">
           <div className="relative flex min-w-0 flex-1 flex-col">
-            <TopBar title={view.loaded && !gone ? title || "Untitled thread" : undefined}>
+            <TopBar title={view.loaded && !gone ? thread?.title || title || t("Untitled thread") : undefined}>
               {!view.connected && (
                 <span role="status" className="flex items-center gap-1.5 px-2 text-sm text-warn">
                   <Spinner />
-                  Reconnecting…
+                  {t("Reconnecting…")}
                 </span>
               )}
               {view.loaded && !gone && (
                 <div className="flex">
+                  <ThreadMemory threadId={threadId} />
                   <ThreadNetwork threadId={threadId} active={terminal || !!view.run} />
                   <Button
                     tone="quiet"
@@ -92,7 +102,7 @@ export function ThreadPage() {
                     onClick={() => setTerminal(!terminal)}
                     className="max-sm:px-2"
                   >
-                    <span className="max-sm:sr-only">Terminal</span>
+                    <span className="max-sm:sr-only">{t("Terminal")}</span>
                   </Button>
                   <Button
                     tone="quiet"
@@ -100,16 +110,17 @@ export function ThreadPage() {
                     onClick={() => setPanel(panel === "list" ? null : "list")}
                     className="max-sm:px-2"
                   >
-                    <span className="max-sm:sr-only">Files</span>{" "}
+                    <span className="max-sm:sr-only">{t("Files")}</span>{" "}
                     {fileCount > 0 && <span className="tabular-nums">{fileCount}</span>}
                   </Button>
+                  {thread && <ThreadMenu thread={thread} label={t("More for this thread")} className="self-center" />}
                 </div>
               )}
             </TopBar>
             <div ref={scroller} className="relative flex-1 overflow-y-auto mask-y-from-[calc(100%-0.75rem)]">
               <div className="mx-auto flex min-h-full max-w-3xl flex-col gap-6 px-4 pt-3 pb-6 sm:px-6">
                 {gone ? (
-                  <DeadEnd title="No such thread">It has been deleted, or the address is wrong.</DeadEnd>
+                  <DeadEnd title={t("No such thread")}>{t("It has been deleted, or the address is wrong.")}</DeadEnd>
                 ) : (
                   <>
                     <TaskScope value={tasks}>
@@ -124,7 +135,7 @@ export function ThreadPage() {
               <div className="relative mx-auto w-full max-w-3xl space-y-2 px-2 pb-2 sm:px-4 sm:pb-4">
                 {away && (
                   <IconButton
-                    label="Go to the end"
+                    label={t("Go to the end")}
                     icon={ArrowDown}
                     onClick={toEnd}
                     className="absolute -top-11 left-1/2 -translate-x-1/2 rounded-full! border bg-card shadow-md"

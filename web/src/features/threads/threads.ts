@@ -1,22 +1,24 @@
-import { useInfiniteQuery } from "@tanstack/react-query";
+import { useInfiniteQuery, useQuery } from "@tanstack/react-query";
 import { api, queryClient, unwrap } from "@/api/client";
 import type { Schemas } from "@/api/types";
 
-const FIELDS = ["thread_id", "title", "status", "updated_at"] as const;
-const THREADS_KEY = ["threads"];
+const FIELDS = ["thread_id", "title", "status", "updated_at", "pinned", "archived"] as const;
+export const THREADS_KEY = ["threads"];
 const PAGE = 50;
 
 export type ThreadSummary = Pick<Schemas["Thread"], (typeof FIELDS)[number]>;
 
-function fetchPage(offset: number): Promise<ThreadSummary[]> {
-  const body = { limit: PAGE, offset, sort_by: "updated_at" as const, select: [...FIELDS] };
+type Filter = { archived: boolean; pinned?: boolean };
+
+function fetchPage(filter: Filter, offset: number): Promise<ThreadSummary[]> {
+  const body = { ...filter, limit: PAGE, offset, sort_by: "updated_at" as const, select: [...FIELDS] };
   return unwrap(api.POST("/api/langgraph/threads/search", { body }));
 }
 
-export function useThreads() {
+export function useThreads(filter: Filter = { archived: false }) {
   return useInfiniteQuery({
-    queryKey: THREADS_KEY,
-    queryFn: ({ pageParam }) => fetchPage(pageParam),
+    queryKey: [...THREADS_KEY, filter],
+    queryFn: ({ pageParam }) => fetchPage(filter, pageParam),
     initialPageParam: 0,
     getNextPageParam: (last, _, offset) => (last.length === PAGE ? offset + PAGE : undefined),
     // A thread that moves between two pages' requests would be listed twice.
@@ -34,4 +36,22 @@ export async function createThread(): Promise<string> {
 
 export async function deleteThread(thread_id: string) {
   await unwrap(api.DELETE("/api/threads/{thread_id}", { params: { path: { thread_id } } }));
+}
+
+/** A person's title is the thread's own, and not in the state that its runs stream. */
+export function useThread(thread_id: string) {
+  const body = { ids: [thread_id], select: [...FIELDS] };
+  return useQuery({
+    queryKey: [...THREADS_KEY, thread_id],
+    queryFn: async (): Promise<ThreadSummary | null> =>
+      (await unwrap(api.POST("/api/langgraph/threads/search", { body })))[0] ?? null,
+  }).data;
+}
+
+export async function arrangeThread(
+  thread_id: string,
+  body: Pick<Schemas["PatchThread"], "title" | "pinned" | "archived">,
+) {
+  await unwrap(api.PATCH("/api/langgraph/threads/{thread_id}", { params: { path: { thread_id } }, body }));
+  await refreshThreads();
 }

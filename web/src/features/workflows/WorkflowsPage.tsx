@@ -1,7 +1,7 @@
 import { Link } from "@tanstack/react-router";
 import { ChevronRight, Plus } from "lucide-react";
 import type { Schemas } from "@/api/types";
-import { TopBar } from "@/app/TopBar";
+import { Page } from "@/app/Page";
 import { t } from "@/i18n";
 import { Failure, Loading } from "@/ui/Notice";
 import { Section } from "@/ui/Section";
@@ -10,36 +10,28 @@ import { useWorkflows } from "./workflows";
 export function WorkflowsPage() {
   const { data, error, refetch, isPending } = useWorkflows();
   return (
-    <>
-      <TopBar title={t("Workflows")} />
-      <div className="overflow-y-auto">
-        <div className="mx-auto max-w-2xl space-y-10 px-4 pt-4 pb-16">
-          <Section
-            title={t("Your workflows")}
-            lead={t("Steps that agents perform in the same way each time, with no lead agent.")}
-          >
-            <Failure error={error} retry={refetch} />
-            {isPending && <Loading />}
-            {data && data.workflows.length > 0 && <List workflows={data.workflows} />}
-            <Link
-              to="/new-workflow"
-              className="inline-flex h-9 items-center gap-1.5 rounded-lg bg-accent px-3 text-sm font-medium text-on-accent hover:brightness-110"
-            >
-              <Plus size={15} aria-hidden />
-              {t("New workflow")}
-            </Link>
-          </Section>
-          {data && (
-            <Section
-              title={t("Templates")}
-              lead={t("They need no model. Run one as it is, or change it and save a copy.")}
-            >
-              <List workflows={data.templates} />
-            </Section>
-          )}
-        </div>
-      </div>
-    </>
+    <Page title={t("Workflows")}>
+      <Section
+        title={t("Your workflows")}
+        lead={t("Steps that agents perform in the same way each time, with no lead agent.")}
+      >
+        <Failure error={error} retry={refetch} />
+        {isPending && <Loading />}
+        {data && data.workflows.length > 0 && <List workflows={data.workflows} />}
+        <Link
+          to="/new-workflow"
+          className="inline-flex h-9 items-center gap-1.5 rounded-lg bg-accent px-3 text-sm font-medium text-on-accent hover:brightness-110"
+        >
+          <Plus size={15} aria-hidden />
+          {t("New workflow")}
+        </Link>
+      </Section>
+      {data && (
+        <Section title={t("Templates")} lead={t("They need no model. Run one as it is, or change it and save a copy.")}>
+          <List workflows={data.templates} />
+        </Section>
+      )}
+    </Page>
   );
 }
 

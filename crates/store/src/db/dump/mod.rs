@@ -2,9 +2,11 @@
 //!
 //! It knows no table by name: the migrations say which there are, and the database what columns they have.
 
+mod belongings;
 mod load;
 mod session;
 
+pub use belongings::{Belongings, OwnedRows};
 use futures_util::TryStreamExt;
 pub use load::Load;
 use serde::{Deserialize, Serialize};

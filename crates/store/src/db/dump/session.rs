@@ -75,32 +75,14 @@ impl Session {
 
     /// `None` for a database that has no tables of Brocket's.
     pub async fn schema(&mut self) -> Result<Option<i64>, StoreError> {
-        if self.described("_sqlx_migrations").await?.is_empty() {
+        if self.rows(&description("_sqlx_migrations")).await?.is_empty() {
             return Ok(None);
         }
         self.rows(&sql!("SELECT MAX(version) AS schema FROM _sqlx_migrations")).await?[0].maybe("schema")
     }
 
     pub async fn columns(&mut self, table: &str) -> Result<Vec<(String, Kind)>, StoreError> {
-        let column = |row: &Row| {
-            let kind = match row.get::<String>("kind")?.to_lowercase().as_str() {
-                "bigint" => Kind::Int,
-                "text" => Kind::Text,
-                "blob" | "bytea" => Kind::Bytes,
-                other => return Err(StoreError::Unreadable(format!("{table} has a column of the type {other}"))),
-            };
-            Ok((row.get("name")?, kind))
-        };
-        self.described(table).await?.iter().map(column).collect()
-    }
-
-    async fn described(&mut self, table: &str) -> Result<Vec<Row>, StoreError> {
-        let select = Statement::of(
-            "SELECT name, type AS kind FROM pragma_table_info($1)",
-            "SELECT attname::text AS name, format_type(atttypid, NULL) AS kind FROM pg_attribute
-             WHERE attrelid = to_regclass($1) AND attnum > 0 AND NOT attisdropped ORDER BY attnum",
-        );
-        self.rows(&select.bind(table)).await
+        self.rows(&description(table)).await?.iter().map(|row| column_of(table, row)).collect()
     }
 
     pub async fn migrate(&mut self, schema: i64) -> Result<(), StoreError> {
@@ -118,4 +100,24 @@ impl Session {
             Self::Postgres(transaction) => transaction.commit().await,
         }?)
     }
+}
+
+/// Selects a row for each of the table's columns.
+pub(super) fn description(table: &str) -> Statement {
+    let select = Statement::of(
+        "SELECT name, type AS kind FROM pragma_table_info($1)",
+        "SELECT attname::text AS name, format_type(atttypid, NULL) AS kind FROM pg_attribute
+         WHERE attrelid = to_regclass($1) AND attnum > 0 AND NOT attisdropped ORDER BY attnum",
+    );
+    select.bind(table)
+}
+
+pub(super) fn column_of(table: &str, row: &Row) -> Result<(String, Kind), StoreError> {
+    let kind = match row.get::<String>("kind")?.to_lowercase().as_str() {
+        "bigint" => Kind::Int,
+        "text" => Kind::Text,
+        "blob" | "bytea" => Kind::Bytes,
+        other => return Err(StoreError::Unreadable(format!("{table} has a column of the type {other}"))),
+    };
+    Ok((row.get("name")?, kind))
 }

@@ -1,0 +1,56 @@
+//! What a query asks for: its terms, the people and the time that it names.
+
+use std::collections::HashSet;
+
+use brocket_protocol::time::Timestamp;
+
+use crate::dates::Period;
+use crate::words::{runs, terms};
+
+/// They ask about a conversation, and say nothing of its subject.
+const OF_TALK: &str = "discuss talk chat mention remember remind recall say tell ask 讨论 聊 说 记得";
+
+pub struct Question {
+    /// The query without the speakers' names, which would draw its meaning towards all that they ever said.
+    pub topic: String,
+    pub(crate) terms: Vec<Term>,
+    /// The first words of the speakers' names that it holds.
+    pub(crate) names: HashSet<String>,
+    pub(crate) period: Option<Period>,
+    pub(crate) asks_when: bool,
+}
+
+pub(crate) struct Term {
+    pub text: String,
+    /// A memory need not hold it to be relevant.
+    pub optional: bool,
+}
+
+impl Question {
+    /// `is_speaker` is given each term.
+    pub fn new(query: &str, now: Timestamp, is_speaker: impl Fn(&str) -> bool) -> Self {
+        let dated = Period::find(query, now.utc().date_naive());
+        let mut all = terms(query);
+        let mut seen = HashSet::new();
+        all.retain(|term| seen.insert(term.clone()));
+        let names: HashSet<_> = all.iter().filter(|term| is_speaker(term)).cloned().collect();
+
+        let undated =
+            dated.as_ref().map_or(query.into(), |(_, at)| format!("{} {}", &query[..at.start], &query[at.end..]));
+        let (needed, of_talk) = (terms(&undated), terms(OF_TALK));
+        let term = |text: String| Term { optional: !needed.contains(&text) || of_talk.contains(&text), text };
+
+        let is_name = |word: &&str| {
+            runs(word).next().is_some_and(|(run, unspaced)| !unspaced && terms(run).iter().any(|it| names.contains(it)))
+        };
+        let words = query.split_whitespace().filter(|word| names.len() == all.len() || !is_name(word));
+        let start = query.trim_start().to_lowercase();
+        Self {
+            topic: words.collect::<Vec<_>>().join(" "),
+            terms: all.into_iter().map(term).collect(),
+            names,
+            period: dated.map(|(period, _)| period),
+            asks_when: start.starts_with("when ") || start.starts_with("how long ") || start.contains("什么时候"),
+        }
+    }
+}

@@ -1,0 +1,317 @@
+//! Orders passages for a question, and says which of them are relevant to it at all.
+//!
+//! A score is a weighted sum of signs that each run from 0 to 1. docs/memory.md says where the weights come from.
+
+use brocket_protocol::id::PassageId;
+use brocket_protocol::memory::passage::{MemoryTier, Scope, SourceKind};
+
+use crate::index::{Entry, Index, NONE};
+use crate::question::Question;
+
+/// Meaning counts for this many passages, each by how far it is ahead of the last. So the range of a model's cosines
+/// does not matter, and Qdrant's best are all that is needed.
+pub const NEAREST: usize = 256;
+/// Of a long query, the rarest terms.
+const MOST_TERMS: usize = 48;
+const SATURATION: f32 = 1.0;
+const LENGTH_SHARE: f32 = 0.5;
+/// How much of a term's worth reaches the two passages before the one that holds it, and the two after.
+const REACH: [f32; 5] = [0.4, 0.6, 1.0, 0.8, 0.6];
+/// A speaker's name within a message is mostly a greeting.
+const GREETING: f32 = 0.1;
+const FULL_LENGTH: f32 = 40.0;
+
+mod weight {
+    pub const WORDS: f32 = 0.3;
+    pub const WORDS_NEARBY: f32 = 3.0;
+    pub const ALL_WORDS: f32 = 2.5;
+    pub const MEANING: f32 = 2.2;
+    pub const ANSWERS_A_MATCH: f32 = 1.3;
+    pub const SECOND_AFTER_A_MATCH: f32 = 0.7;
+    pub const BEFORE_A_MATCH: f32 = 0.5;
+    pub const BEST_OF_SOURCE: f32 = 3.3;
+    pub const SPEAKER: f32 = 2.6;
+    pub const DATE: f32 = 5.5;
+    pub const TELLS_WHEN: f32 = 2.5;
+    pub const LENGTH: f32 = 2.5;
+    pub const OPENING: f32 = 0.9;
+    pub const OF_ONESELF: f32 = 0.5;
+    pub const ONLY_ASKS: f32 = -0.6;
+    /// What a fact or a document has in place of the four above.
+    pub const STANDING: f32 = 3.5;
+}
+
+#[derive(Clone, Copy)]
+pub struct Filter<'a> {
+    pub scope: Scope<'a>,
+    pub tiers: &'a [MemoryTier],
+    pub except_thread: Option<&'a str>,
+    pub relevant_only: bool,
+    /// Pinned passages come first, whatever the question.
+    pub with_pinned: bool,
+    pub limit: usize,
+}
+
+/// How near passages are in meaning. `unrelated` is the model's usual cosine of two texts with nothing in common.
+pub enum Closeness {
+    Unknown,
+    /// The question's packed vector, for those in the indexes.
+    Scan {
+        vector: Vec<u8>,
+        unrelated: f32,
+    },
+    Given {
+        cosines: Vec<(PassageId, f32)>,
+        unrelated: f32,
+    },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Ranked {
+    pub id: PassageId,
+    pub score: f32,
+    pub relevant: bool,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Signs {
+    counts: bool,
+    words: f32,
+    nearby: f32,
+    /// The rarity of the needed terms that it holds.
+    held: f32,
+    /// From the cosine of unrelated texts to 1.
+    likeness: f32,
+    meaning: f32,
+}
+
+/// An index, with what is known so far of each entry.
+struct Part<'a> {
+    index: &'a Index,
+    signs: Vec<Signs>,
+}
+
+/// The best first.
+pub fn rank(indexes: &[&Index], question: &Question, closeness: &Closeness, filter: Filter<'_>) -> Vec<Ranked> {
+    let mut parts: Vec<_> = indexes.iter().map(|index| Part::new(index, filter)).collect();
+    let needed = match_words(&mut parts, question);
+    match_meaning(&mut parts, closeness);
+    scale(&mut parts, |signs| &mut signs.words);
+    scale(&mut parts, |signs| &mut signs.nearby);
+    scale(&mut parts, |signs| &mut signs.meaning);
+
+    let mut found = Vec::new();
+    parts.iter().for_each(|part| part.score(question, needed, filter, &mut found));
+    // Among equals the newer wins.
+    let order = |(a, first): &(Ranked, &Entry), (b, second): &(Ranked, &Entry)| {
+        let pinned = |entry: &Entry| filter.with_pinned && entry.pinned;
+        pinned(second).cmp(&pinned(first)).then(b.score.total_cmp(&a.score)).then(second.place.cmp(&first.place))
+    };
+    if found.len() > filter.limit {
+        found.select_nth_unstable_by(filter.limit, order);
+        found.truncate(filter.limit);
+    }
+    found.sort_unstable_by(order);
+    found.into_iter().map(|(ranked, _)| ranked).collect()
+}
+
+/// The rarity of all the needed terms together, and of a term that one passage alone holds.
+#[derive(Clone, Copy)]
+struct Needed {
+    all: f32,
+    unique: f32,
+}
+
+/// BM25, over the passages that the filter lets through.
+fn match_words(parts: &mut [Part<'_>], question: &Question) -> Needed {
+    let counted = parts.iter().flat_map(|part| part.index.entries.iter().zip(&part.signs)).filter(|(_, it)| it.counts);
+    let (total, words) =
+        counted.fold((0.0, 0u64), |(total, words), (entry, _)| (total + 1.0, words + u64::from(entry.words)));
+    let usual_length = (words as f32 / total).max(1.0);
+    let holders = |term: &str| parts.iter().map(|part| part.postings(term).count()).sum::<usize>() as f32;
+    let mut terms: Vec<_> = question.terms.iter().map(|term| (term, holders(&term.text))).collect();
+    // A small memory cannot tell which words are rare, so there all count much alike.
+    let rarity = |holders: f32| (1.0 + (total + 100.0) / holders.max(1.0)).ln();
+    let all = terms.iter().filter(|(term, _)| !term.optional).map(|(_, holders)| rarity(*holders)).sum();
+    terms.retain(|(_, holders)| *holders > 0.0);
+    terms.sort_by(|(_, a), (_, b)| a.total_cmp(b));
+    terms.truncate(MOST_TERMS);
+
+    for part in parts {
+        let (entries, mut reached) = (&part.index.entries, vec![0.0f32; part.signs.len()]);
+        for (term, holders) in &terms {
+            let (idf, is_name) =
+                ((1.0 + (total - holders + 0.5) / (holders + 0.5)).ln(), question.names.contains(&term.text));
+            let mut touched = Vec::new();
+            for (slot, count) in part.postings(&term.text).collect::<Vec<_>>() {
+                let (entry, count) = (&entries[slot as usize], f32::from(count));
+                let length = 1.0 - LENGTH_SHARE + LENGTH_SHARE * f32::from(entry.words) / usual_length;
+                let share = if is_name && entry.speaker != NONE { GREETING } else { 1.0 };
+                let worth = share * idf * count * (SATURATION + 1.0) / (count + SATURATION * length);
+                let signs = &mut part.signs[slot as usize];
+                signs.words += worth;
+                signs.held += if term.optional || is_name { 0.0 } else { rarity(*holders) };
+                for (near, reach) in part.around(slot).into_iter().zip(REACH) {
+                    if let Some(best) = reached.get_mut(near as usize) {
+                        *best = best.max(worth * reach);
+                        touched.push(near as usize);
+                    }
+                }
+            }
+            for slot in touched {
+                part.signs[slot].nearby += std::mem::take(&mut reached[slot]);
+            }
+            if is_name && !term.optional {
+                part.credit_name(&term.text, rarity(*holders));
+            }
+        }
+        // A speaker whom nobody mentions is in no passage's text.
+        for name in question.names.iter().filter(|name| terms.iter().all(|(term, _)| term.text != **name)) {
+            part.credit_name(name, rarity(0.0));
+        }
+    }
+    Needed { all, unique: rarity(1.0) }
+}
+
+fn match_meaning(parts: &mut [Part<'_>], closeness: &Closeness) {
+    let mut cosines = Vec::new();
+    let (Closeness::Scan { unrelated, .. } | Closeness::Given { unrelated, .. }) = closeness else { return };
+    for (nth, Part { index, signs }) in parts.iter().enumerate() {
+        match closeness {
+            Closeness::Scan { vector, .. } => {
+                let entries =
+                    index.entries.iter().enumerate().filter(|(slot, it)| signs[*slot].counts && !it.vector.is_empty());
+                cosines.extend(entries.map(|(slot, entry)| (brocket_embed::dot(vector, &entry.vector), nth, slot)));
+            }
+            Closeness::Given { cosines: given, .. } => {
+                let known =
+                    given.iter().filter_map(|(id, cosine)| Some((*cosine, nth, *index.slots.get(id)? as usize)));
+                cosines.extend(known.filter(|(.., slot)| signs[*slot].counts));
+            }
+            Closeness::Unknown => {}
+        }
+    }
+    let mut floor = *unrelated;
+    if cosines.len() >= NEAREST {
+        floor = floor.max(cosines.select_nth_unstable_by(NEAREST - 1, |a, b| b.0.total_cmp(&a.0)).1.0);
+        cosines.truncate(NEAREST);
+    }
+    for (cosine, nth, slot) in cosines {
+        let signs = &mut parts[nth].signs[slot];
+        (signs.meaning, signs.likeness) = ((cosine - floor).max(0.0), (cosine - unrelated) / (1.0 - unrelated));
+    }
+}
+
+/// Makes the greatest of one sign 1.
+fn scale(parts: &mut [Part<'_>], sign: impl Fn(&mut Signs) -> &mut f32) {
+    let greatest =
+        parts.iter_mut().flat_map(|part| &mut part.signs).fold(f32::MIN_POSITIVE, |most, it| most.max(*sign(it)));
+    parts.iter_mut().flat_map(|part| &mut part.signs).for_each(|signs| *sign(signs) /= greatest);
+}
+
+impl<'a> Part<'a> {
+    fn new(index: &'a Index, filter: Filter<'_>) -> Self {
+        let mut agents = vec![""; index.agents.len()];
+        index.agents.iter().for_each(|(name, number)| agents[*number as usize] = name);
+        let except = filter.except_thread.and_then(|id| index.sources.get(&(SourceKind::Thread, id.into())));
+        let signs = index.entries.iter().map(|entry| Signs {
+            counts: entry.live
+                && Some(&entry.source) != except
+                && filter.tiers.contains(&entry.tier)
+                && filter.scope.covers(entry.tier, agents.get(entry.agent as usize).copied()),
+            ..Signs::default()
+        });
+        Self { index, signs: signs.collect() }
+    }
+
+    fn postings(&self, term: &str) -> impl Iterator<Item = (u32, u16)> {
+        self.index
+            .postings
+            .get(term)
+            .into_iter()
+            .flatten()
+            .copied()
+            .filter(|(slot, _)| self.signs[*slot as usize].counts)
+    }
+
+    /// A name is held by what its bearer said, and by what mentions them.
+    fn credit_name(&mut self, name: &str, rarity: f32) {
+        let (speaker, entries) = (self.index.speakers.get(name), &self.index.entries);
+        let mentions =
+            self.postings(name).map(|(slot, _)| slot as usize).filter(|slot| Some(&entries[*slot].speaker) != speaker);
+        let said = (0..entries.len()).filter(|slot| Some(&entries[*slot].speaker) == speaker);
+        for slot in mentions.chain(said).collect::<Vec<_>>() {
+            self.signs[slot].held += rarity;
+        }
+    }
+
+    /// The entry in the middle of its four neighbours.
+    fn around(&self, slot: u32) -> [u32; 5] {
+        let (entries, Entry { before, after, .. }) = (&self.index.entries, &self.index.entries[slot as usize]);
+        let first = entries.get(*before as usize).map_or(NONE, |entry| entry.before);
+        [first, *before, slot, *after, entries.get(*after as usize).map_or(NONE, |entry| entry.after)]
+    }
+
+    /// How well an entry matches by itself.
+    fn own(&self, slot: u32) -> f32 {
+        self.signs.get(slot as usize).map_or(0.0, |signs| (signs.words + signs.meaning) / 2.0)
+    }
+
+    fn score(&self, question: &Question, needed: Needed, filter: Filter<'_>, found: &mut Vec<(Ranked, &'a Entry)>) {
+        let (entries, mut best) = (&self.index.entries, vec![0.0f32; self.index.sources.len()]);
+        for (entry, slot) in entries.iter().zip(0..) {
+            best[entry.source as usize] = best[entry.source as usize].max(self.own(slot));
+        }
+        let named: Vec<_> = question.names.iter().filter_map(|name| self.index.speakers.get(name).copied()).collect();
+        let when = |holds: bool, weight: f32| if holds { weight } else { 0.0 };
+        for ((entry, signs), slot) in entries.iter().zip(&self.signs).zip(0..).filter(|((_, signs), _)| signs.counts) {
+            let is_episode = entry.tier == MemoryTier::Episode;
+            let date = question.period.filter(|_| is_episode).map_or(0.0, |period| period.nearness(entry.day));
+            let is_named = named.contains(&entry.speaker);
+            let relevant = is_relevant(entry.tier, signs, needed, date) || (filter.with_pinned && entry.pinned);
+            if !relevant && (filter.relevant_only || (best[entry.source as usize] == 0.0 && date < 0.1 && !is_named)) {
+                continue;
+            }
+            let [second, before, _, after, _] = self.around(slot);
+            let is_answer = entries.get(before as usize).is_some_and(|before| before.has_question);
+            let by_itself = if is_episode {
+                weight::LENGTH * f32::from(entry.words).min(FULL_LENGTH).ln_1p() / FULL_LENGTH.ln_1p()
+                    + when(second == NONE, weight::OPENING)
+                    + when(entry.tells_of_oneself, weight::OF_ONESELF)
+                    + when(entry.ends_in_question, weight::ONLY_ASKS)
+            } else {
+                weight::STANDING
+            };
+            let score = by_itself
+                + weight::WORDS * signs.words
+                + weight::WORDS_NEARBY * signs.nearby
+                + when(needed.all > 0.0 && signs.held > needed.all * 0.999, weight::ALL_WORDS)
+                + weight::MEANING * signs.meaning
+                + when(is_answer, weight::ANSWERS_A_MATCH * self.own(before))
+                + weight::SECOND_AFTER_A_MATCH * self.own(second)
+                + weight::BEFORE_A_MATCH * self.own(after)
+                + weight::BEST_OF_SOURCE * best[entry.source as usize]
+                + when(is_named, weight::SPEAKER)
+                + weight::DATE * date
+                + when(question.asks_when && entry.tells_time, weight::TELLS_WHEN);
+            found.push((Ranked { id: entry.id, score, relevant }, entry));
+        }
+    }
+}
+
+/// A fact is short and was chosen to be kept, so less will do for it.
+fn is_relevant(tier: MemoryTier, signs: &Signs, needed: Needed, date: f32) -> bool {
+    let (share, rare_terms, likeness) = match tier {
+        MemoryTier::Episode | MemoryTier::Document => (0.4, 4.0, 0.42),
+        MemoryTier::Fact | MemoryTier::Profile => (0.2, 2.0, 0.25),
+    };
+    // As in "What did we discuss yesterday?", or a search for "chat".
+    if needed.all == 0.0 {
+        return date == 1.0 || signs.words > 0.0 || signs.likeness >= likeness;
+    }
+    signs.likeness >= likeness
+        || signs.held >= (needed.all * share).min(needed.unique * rare_terms) * (1.0 - date / 2.0)
+}
+
+#[cfg(test)]
+mod tests;

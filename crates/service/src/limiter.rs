@@ -1,0 +1,91 @@
+//! Each user's limits as this process last saw them, and the guard that holds users to their rate of requests.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use axum::Router;
+use axum::extract::{Request, State};
+use axum::http::{StatusCode, header};
+use axum::middleware::{self, Next};
+use axum::response::{IntoResponse, Response};
+use brocket_protocol::id::UserId;
+use brocket_protocol::limits::{LimitTable, UserLimits};
+use parking_lot::Mutex;
+use tokio::time::{Instant, timeout};
+
+use crate::{ApiError, User};
+
+/// How long a change may take to reach this process.
+const FRESH: Duration = Duration::from_secs(2);
+/// How long a request waits for a source that neither answers nor refuses.
+const PATIENCE: Duration = Duration::from_secs(1);
+
+/// Where the limits and the counts are kept, for all replicas.
+#[async_trait]
+pub trait LimitSource: Send + Sync {
+    async fn limits(&self) -> Result<LimitTable, ApiError>;
+    /// Counts a request, or says how long it is until there is room for one.
+    async fn count_request(&self, user: UserId, per_minute: u32) -> Result<Option<Duration>, ApiError>;
+}
+
+pub struct Limiter {
+    source: Box<dyn LimitSource>,
+    known: tokio::sync::Mutex<(LimitTable, Option<Instant>)>,
+    /// Who has to wait until when, at which rate. A flood is refused from here, and costs the source nothing.
+    waiting: Mutex<HashMap<UserId, (Instant, u32)>>,
+}
+
+impl Limiter {
+    pub fn new(source: impl LimitSource + 'static) -> Arc<Self> {
+        Arc::new(Self { source: Box::new(source), known: Default::default(), waiting: Mutex::default() })
+    }
+
+    /// While the source is away, the last ones that it gave.
+    pub async fn of(&self, user: UserId) -> UserLimits {
+        let mut known = self.known.lock().await;
+        if known.1.is_none_or(|asked| asked.elapsed() >= FRESH) {
+            if let Ok(Ok(table)) = timeout(PATIENCE, self.source.limits()).await {
+                known.0 = table;
+            }
+            known.1 = Some(Instant::now());
+        }
+        known.0.of(user)
+    }
+
+    /// Call it after a change.
+    pub async fn forget(&self) {
+        self.known.lock().await.1 = None;
+    }
+
+    /// Guards the routes that `router` has so far. It belongs inside [`require_user`](crate::require_user).
+    pub fn guard(self: &Arc<Self>, router: Router) -> Router {
+        router.route_layer(middleware::from_fn_with_state(self.clone(), admit))
+    }
+
+    /// How long the user has to wait, and at which rate. Nobody waits because the source is away.
+    async fn wait_of(&self, user: UserId) -> Option<(Duration, u32)> {
+        let rate = self.of(user).await.requests_per_minute?;
+        let (noted, now) = (self.waiting.lock().get(&user).copied(), Instant::now());
+        if let Some((until, _)) = noted.filter(|(until, then)| *until > now && *then == rate) {
+            return Some((until - now, rate));
+        }
+        let wait = timeout(PATIENCE, self.source.count_request(user, rate)).await.ok()?.ok()??;
+        self.waiting.lock().insert(user, (now + wait, rate));
+        Some((wait, rate))
+    }
+}
+
+/// Admins are let through, so that no setting can keep them from changing it.
+async fn admit(State(limiter): State<Arc<Limiter>>, user: User, request: Request, next: Next) -> Response {
+    if !user.admin
+        && let Some((wait, rate)) = limiter.wait_of(user.id).await
+    {
+        let seconds = wait.as_millis().div_ceil(1000).max(1).to_string();
+        let detail = format!("You have reached your limit of {rate} requests a minute. Try again in {seconds} s.");
+        let refusal = ApiError::new(StatusCode::TOO_MANY_REQUESTS, detail);
+        return ([(header::RETRY_AFTER, seconds)], refusal).into_response();
+    }
+    next.run(request).await
+}

@@ -1,0 +1,102 @@
+//! Each user's budget, runs, rate and storage, and the fairness of the queue.
+
+use brocket_testkit::{Api, Gate, Method, Step, ask, eventually};
+use serde_json::{Value, json};
+
+use crate::both_shapes;
+use crate::client::{at, status_of};
+
+async fn limit(admin: &Api, user: &Api, limits: Value) {
+    let path = format!("/api/users/{}/limits", user.user_id().await);
+    assert_eq!(status_of(admin, Method::PUT, &path, limits).await, 200);
+}
+
+async fn status(api: &Api, run: &str) -> Value {
+    api.get(&format!("/api/langgraph{run}")).await["status"].take()
+}
+
+#[tokio::test]
+async fn a_spent_budget_ends_the_run_refuses_the_next_and_outlives_the_thread() {
+    for setup in both_shapes() {
+        let stack = setup.start().await;
+        let (admin, ann) = (stack.api(), stack.api().member("=ann").await);
+        assert_eq!(status_of(&admin, Method::PUT, "/api/limits", json!({"concurrent_runs": 0})).await, 422);
+        limit(&admin, &ann, json!({"monthly_tokens": 1})).await;
+        let (thread, script) = (ann.thread().await, stack.model.script([Step::bash("true"), Step::say("Never.")]));
+        let ended = ann.wait(&thread, ask(&script)).await;
+        assert!(ended["__error__"]["message"].as_str().unwrap().contains("monthly budget of 1 tokens"), "{ended}");
+        ann.call(Method::DELETE, &at(&thread, ""), Value::Null).await;
+        let refused = ann.request(Method::POST, "/api/langgraph/runs/wait").json(&ask("More")).send().await.unwrap();
+        assert!(refused.status() == 429 && refused.headers().contains_key("retry-after"));
+        admin.wait(&admin.thread().await, ask("Hello")).await;
+
+        let (own, team) = (ann.get("/api/usage").await, admin.get("/api/usage/team").await);
+        assert_eq!(own["by_purpose"]["agent"]["calls"], 1);
+        assert_eq!((&team["by_purpose"]["agent"]["calls"], team["users"].as_array().unwrap().len()), (&json!(2), 2));
+        assert!(admin.get("/api/usage/team?format=csv").await.as_str().unwrap().contains(r#","'=ann@example.com","#));
+        limit(&admin, &ann, json!({})).await;
+        assert_eq!(ann.wait(&ann.thread().await, ask("More")).await["messages"][1]["content"], "Done.");
+    }
+}
+
+#[tokio::test]
+async fn runs_past_a_users_limit_wait_and_a_full_server_takes_turns_between_users() {
+    for setup in both_shapes() {
+        let stack = setup.config("runtime: {max_concurrent_runs: 2}").start().await;
+        let (admin, ann, bo) = (stack.api(), stack.api().member("ann").await, stack.api().member("bo").await);
+        let begin = async |api: &Api| {
+            let gate = Gate::new();
+            let script = stack.model.script([Step::new().wait(&gate).text("Done.")]);
+            (api.begin(&api.thread().await, ask(&script)).await, gate)
+        };
+        limit(&admin, &ann, json!({"concurrent_runs": 1})).await;
+        let (first, second) = (begin(&ann).await, begin(&ann).await);
+        first.1.reached().await;
+        bo.wait(&bo.thread().await, ask("There is room for me.")).await;
+        assert_eq!(status(&ann, &second.0).await, "pending");
+
+        limit(&admin, &ann, json!({})).await;
+        second.1.reached().await;
+        let (third, theirs) = (begin(&ann).await, begin(&bo).await);
+        first.1.open();
+        theirs.1.reached().await;
+        assert_eq!(status(&ann, &third.0).await, "pending", "it is older, but its user has a run at work");
+        let states = crate::client::each(&ann.get("/api/langgraph/activity").await["runs"], "state");
+        assert_eq!(states, json!(["running", "queued", "done"]));
+        theirs.1.open();
+        third.1.reached().await;
+    }
+}
+
+#[tokio::test]
+async fn requests_and_storage_past_a_users_limits_are_refused_and_bind_nobody_else() {
+    for setup in both_shapes() {
+        let stack = setup.start().await;
+        let (admin, ann) = (stack.api(), stack.api().member("ann").await);
+        let thread = ann.thread().await;
+        limit(&admin, &ann, json!({"storage_bytes": 100_000})).await;
+        assert_eq!(ann.upload(&thread, "a.bin", vec![1; 60_000]).await.0, 200);
+        assert_eq!(ann.upload(&thread, "b.bin", vec![1; 60_000]).await.0, 507);
+        assert_eq!(ann.add_document("b.txt", "b ".repeat(30_000), false).await.0, 507);
+        assert_eq!(ann.get("/api/usage/limits").await["storage"]["files"], 60_000);
+        ann.wait(&thread, ask(&stack.model.script([Step::bash("head -c 60000 /dev/zero > c.bin")]))).await;
+        assert_eq!(status_of(&ann, Method::POST, &at(&thread, "/runs"), ask("More")).await, 507);
+        ann.call(Method::DELETE, &at(&thread, ""), Value::Null).await;
+        assert_eq!(ann.upload(&ann.thread().await, "b.bin", vec![1; 60_000]).await.0, 200);
+
+        admin.call(Method::PUT, "/api/limits", json!({"requests_per_minute": 2})).await;
+        let bo = admin.member("bo").await;
+        let refusal = eventually("the rate to bind", || async {
+            Some(bo.request(Method::GET, "/api/auth/me").send().await.unwrap()).filter(|it| it.status() == 429)
+        });
+        assert!(refusal.await.headers().contains_key("retry-after"));
+        assert_eq!(
+            status_of(&bo, Method::POST, "/api/langgraph/threads", json!({})).await,
+            429,
+            "the services share one count"
+        );
+        for api in [&admin, &ann].repeat(5) {
+            api.get("/api/auth/me").await;
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! A user takes everything of theirs along, or has it deleted.
+
+use std::io::{Cursor, Read};
+
+use brocket_testkit::{Method, PASSWORD, ask};
+use serde_json::{Value, json};
+
+use crate::accounts::everything_kept;
+use crate::both_shapes;
+use crate::client::status_of;
+use crate::route_walk::belongings;
+
+#[tokio::test]
+async fn an_export_has_everything_of_the_users_and_a_deletion_leaves_nothing() {
+    for setup in both_shapes() {
+        let stack = setup.config("memory: {}").start().await;
+        let (admin, ann) = (stack.api(), stack.api().member("ann").await);
+        let kept = admin.thread().await;
+        admin.wait(&kept, ask("Quince jelly")).await;
+        let thread = belongings(&stack, &ann).await.remove("thread_id").unwrap();
+
+        let zip = ann.request(Method::GET, "/api/account/export").send().await.unwrap().bytes().await.unwrap();
+        let (mut zip, mut marked) = (zip::ZipArchive::new(Cursor::new(zip)).unwrap(), Vec::new());
+        for nth in 0..zip.len() {
+            let (mut file, mut bytes) = (zip.by_index(nth).unwrap(), Vec::new());
+            file.read_to_end(&mut bytes).unwrap();
+            let text = String::from_utf8_lossy(&bytes);
+            assert!(!text.contains("Quince") && !text.contains("argon2"), "{text}");
+            marked.extend(text.contains("marmalade").then(|| file.enclosed_name().unwrap().display().to_string()));
+        }
+        let tables = ["agents", "assistants", "crons", "documents", "entries", "facts", "feedback", "passages"];
+        let files = [
+            format!("threads/{thread}/thread.json"),
+            format!("threads/{thread}/uploads.zip"),
+            "skills/marmalade.skill".into(),
+        ];
+        for name in tables.map(|table| format!("tables/{table}.jsonl")).into_iter().chain(files) {
+            assert!(marked.contains(&name), "{name} is not among {marked:?}");
+        }
+
+        let delete = async |email, password| {
+            status_of(&ann, Method::DELETE, "/api/account", json!({"email": email, "password": password})).await
+        };
+        assert_eq!(
+            [delete("bo@example.com", PASSWORD).await, delete("ann@example.com", "a wrong guess").await],
+            [422, 403]
+        );
+        assert!(everything_kept(&stack).contains("marmalade"));
+        assert!(delete("ann@example.com", PASSWORD).await < 300);
+        assert_eq!(status_of(&ann, Method::GET, "/api/auth/me", Value::Null).await, 401);
+        let left = everything_kept(&stack);
+        // The audit log outlives an account, and has the names of the settings that it changed.
+        let traces: Vec<_> =
+            left.lines().filter(|line| line.contains("marmalade") && !line.contains("PUT /api/skills")).collect();
+        assert_eq!(traces, [""; 0]);
+        assert_eq!(admin.values(&kept).await["messages"][0]["content"], "Quince jelly");
+        assert_eq!(admin.member("ann").await.post("/api/langgraph/threads/search", json!({})).await, json!([]));
+    }
+}
