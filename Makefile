@@ -29,7 +29,7 @@ NEEDS.test-docker := clients docker openssl python unshare
 NEEDS.test-compose := docker compose chromium curl openssl
 NEEDS.test-model := bubblewrap python curl
 NEEDS.test-monitoring := promtool curl
-NEEDS.bench := bubblewrap postgres
+NEEDS.bench := bubblewrap postgres chromium
 NEEDS.lint := clippy rustfmt $(if $(PYTHON_SOURCES),python)
 NEEDS.sdk-check := bubblewrap python
 
@@ -86,6 +86,7 @@ lint: debug $(if $(PYTHON_SOURCES),$(TOOLS)/installed)
 # Only the server has to be optimised, so the harness shares the tests' build.
 bench: build
 	BROCKET_BIN="$(RELEASE)" cargo test --locked --workspace --bench graphs --bench memory --bench programs --bench recovery --bench state
+	BROCKET_BIN="$(RELEASE)" $(NPM) run bench
 
 sdk-check: build $(TOOLS)/installed
 	scripts/sdk-check "$(RELEASE)" "$(TOOLS)/bin/python"

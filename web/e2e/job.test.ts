@@ -201,7 +201,8 @@ test("deleting a thread removes it from the list and from the server", async () 
   const [address, threadId] = [page.url(), threadIdOf(page)];
 
   await page.getByRole("link", { name: "Short-lived" }).hover();
-  await button(page, "Delete “Short-lived”").click();
+  await button(page, "More for “Short-lived”").click();
+  await page.getByRole("menuitem", { name: "Delete" }).click();
   await inspect(page, "delete");
   await button(page, "Delete").click();
   await page.getByText("Your threads will be listed here.").waitFor();

@@ -7,8 +7,7 @@ const WHERE = "Where is my sailboat Marlinspike moored?";
 
 test("an answer shows what was recalled and where from, and a thread can opt out", async () => {
   const { page, model, server } = await startApp({ memory: {} });
-  const pending = async () =>
-    ((await (await server.request("/api/memory/status")).json()) as { pending: number }).pending;
+  const pending = async () => (await server.send("GET", "/api/memory/status")).pending;
   async function ask(text: string, reply: string) {
     await send(page, text);
     const turn = await model.answer(reply);
@@ -20,9 +19,7 @@ test("an answer shows what was recalled and where from, and a thread can opt out
   await ask(BOAT, "Noted.");
   const source = threadIdOf(page);
   expect(await page.getByRole("button", { name: /^Recalled/ }).count()).toBe(0);
-  const headers = { "Content-Type": "application/json" };
-  const fact = JSON.stringify({ content: "The sailboat Marlinspike is moored there until May." });
-  await server.request("/api/memory/facts", { method: "POST", headers, body: fact });
+  await server.send("POST", "/api/memory/facts", { content: "The sailboat Marlinspike is moored there until May." });
 
   await page.goto(server.url);
   expect(await ask(WHERE, "In Falmouth.")).toContain(BOAT);

@@ -79,3 +79,33 @@ test("a template is run on an upload, and a workflow is generated, mended, saved
   await link("New workflow").waitFor();
   expect((await stored("/api/workflows")).workflows).toEqual([]);
 });
+
+test("a choice, a number and a checkbox reach the steps as their own types", async () => {
+  const { page, server } = await startApp();
+  const inputs = {
+    size: { choices: ["small", "very large"] },
+    copies: { type: "integer" },
+    urgent: { type: "boolean", default: false },
+  };
+  const steps = [
+    {
+      id: "count",
+      agent: "text-stats",
+      if: "inputs.urgent && inputs.copies > 2",
+      input: { text: "${{ inputs.size }}" },
+    },
+  ];
+  await server.send("PUT", "/api/workflows/order", { definition: { inputs, steps } });
+  await page.goto(`${server.url}/workflows/order`);
+  await page.getByLabel("size", { exact: true }).selectOption("very large");
+  await page.getByLabel("copies", { exact: true }).fill("three");
+  await page.getByLabel("urgent", { exact: true }).check();
+  await button(page, "Run").click();
+  await page.getByRole("alert").getByText("copies").waitFor();
+  await page.getByLabel("copies", { exact: true }).fill("3");
+  await button(page, "Run").click();
+  await page.getByText("The agent has finished.").waitFor({ state: "attached" });
+  expect(await server.send("GET", `/api/langgraph/threads/${threadIdOf(page)}/state`)).toMatchObject({
+    values: { outputs: { count: { words: 2 } } },
+  });
+});

@@ -1,7 +1,7 @@
 import type { BrowserContextOptions, Locator, Page } from "playwright-core";
 import { expect } from "vitest";
 import { openPage } from "./browser";
-import { MODEL_KEY, startModel } from "./model";
+import { MODEL_KEY, startModel, type Model } from "./model";
 import { ADMIN_TOKEN, startServer } from "./server";
 
 export const OUTPUTS = "/mnt/user-data/outputs";
@@ -64,3 +64,19 @@ export async function download(page: Page, link: Locator): Promise<{ name: strin
   const chunks = (await (await saved.createReadStream()).toArray()) as Buffer[];
   return { name: saved.suggestedFilename(), bytes: Buffer.concat(chunks) };
 }
+
+export const link = (within: Page | Locator, name: string) => within.getByRole("link", { name, exact: true });
+
+export const group = (page: Page, name: string) => page.getByRole("group", { name, exact: true });
+
+export const confirm = (page: Page, verb: string) => button(page.getByRole("alertdialog"), verb).click();
+
+/** Sends a message, and has the model answer it. */
+export async function chat({ page, model }: { page: Page; model: Model }, text: string, reply: string) {
+  await send(page, text);
+  const turn = await model.answer(reply);
+  await page.getByText("The agent has finished.").waitFor({ state: "attached" });
+  return turn;
+}
+
+export const PHONE = { width: 390, height: 780 };

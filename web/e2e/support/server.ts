@@ -66,13 +66,27 @@ export async function startServer(config: object, adminToken: string | undefined
   });
   const url = await launch("0");
 
+  const request = (path: string, init?: RequestInit) =>
+    fetch(url + path, { ...init, headers: { Authorization: `Bearer ${ADMIN_TOKEN}`, ...init?.headers } });
+
+  /** JSON both ways, as the admin. It must succeed. */
+  async function send(method: string, path: string, body?: object) {
+    const response = await request(path, {
+      method,
+      headers: { "Content-Type": "application/json" },
+      body: JSON.stringify(body),
+    });
+    if (!response.ok) throw new Error(`${path} answered ${response.status}: ${await response.text()}`);
+    return (await response.json()) as Record<string, unknown>;
+  }
+
   return {
     url,
     link: () => waitFor(/(http:\S+\/api\/auth\/link\S+)\s/),
     kill,
     restart: () => launch(new URL(url).port),
-    request: (path: string, init?: RequestInit) =>
-      fetch(url + path, { ...init, headers: { Authorization: `Bearer ${ADMIN_TOKEN}`, ...init?.headers } }),
+    request,
+    send,
   };
 }
 

@@ -7,9 +7,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::http::Method;
-use brocket_protocol::id::ThreadId;
+use brocket_protocol::id::{ThreadId, UserId};
 use brocket_protocol::recall::{ThreadNews, remembers};
-use brocket_store::runtime::{Backlog, ThreadRow};
+use brocket_store::runtime::Backlog;
 
 use crate::App;
 use crate::error::Result;
@@ -39,11 +39,11 @@ pub(crate) async fn deliver_for_ever(app: Arc<App>) {
     }
 }
 
-/// So that a search just after a deletion or an opt-out no longer finds the thread.
-pub(crate) async fn catch_up(app: &App, thread: &ThreadRow) {
+/// So that a search just after a deletion or an opt-out no longer finds the thread, or any of the user's.
+pub(crate) async fn catch_up(app: &App, owner: UserId, thread: Option<&ThreadId>) {
     let sending = async {
-        while app.store.count_backlogs(thread.owner, Some(&thread.id)).await? > 0 {
-            if !deliver(app, Some(&thread.id)).await? {
+        while app.store.count_backlogs(owner, thread).await? > 0 {
+            if !deliver(app, thread).await? {
                 tokio::time::sleep(GATHER).await;
             }
         }

@@ -76,6 +76,7 @@ async fn count_unfed(State(app): Shared, Path(user): Path<UserId>) -> Result<Jso
 
 async fn discard_unfed(State(app): Shared, Path(user): Path<UserId>) -> Result<StatusCode> {
     app.store.discard_backlogs(user).await?;
+    crate::memory_feed::catch_up(&app, user, None).await;
     Ok(StatusCode::NO_CONTENT)
 }
 

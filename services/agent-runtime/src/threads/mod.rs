@@ -97,7 +97,7 @@ pub(crate) async fn patch(app: &App, owner: UserId, id: &ThreadId, patch: PatchT
         let opts_out = remembers(&thread.metadata) && !remembers(&metadata);
         if app.store.replace_metadata(&thread, &bounded(metadata)?, ttl).await? {
             if opts_out {
-                crate::memory_feed::catch_up(app, &thread).await;
+                crate::memory_feed::catch_up(app, owner, Some(id)).await;
             }
             return find(app, owner, id).await;
         }
@@ -168,7 +168,7 @@ pub(crate) async fn delete(app: &App, thread: &ThreadRow) -> Result<()> {
     let deleted = tokio::time::timeout(STOP_LIMIT, attempts).await.unwrap_or(Err(Error::Busy));
     app.states.forget(&thread.id);
     if deleted.is_ok() && !thread.hidden {
-        crate::memory_feed::catch_up(app, thread).await;
+        crate::memory_feed::catch_up(app, thread.owner, Some(&thread.id)).await;
     }
     deleted
 }

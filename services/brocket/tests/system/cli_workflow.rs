@@ -85,6 +85,21 @@ async fn run_checks_inputs_first_tells_files_of_one_name_apart_asks_and_fails_wi
 }
 
 #[tokio::test]
+async fn a_saved_workflow_is_shown_and_runs_in_a_given_thread_on_inputs_from_a_file() {
+    let stack = setup().start().await;
+    let text = "# Mine\ninputs: {text: {}}\nsteps:\n- {id: count, agent: text-stats, input: {text: '${{ inputs.text }}'}}\n";
+    write(&stack, "count.yaml", text);
+    write(&stack, "inputs.json", "\u{feff}{\"text\": \"one two three\"}\r\n");
+    workflow(&stack, &["save", "count", "count.yaml"]).await;
+    assert_eq!(workflow(&stack, &["show", "count"]).await.stdout, text);
+    let thread = stack.api().thread().await;
+    let run = workflow(&stack, &["run", "count", "--thread", &thread, "--input", "@inputs.json"]).await;
+    assert_eq!(outputs(&run)["count"]["words"], 3);
+    assert_eq!(stack.api().values(&thread).await["outputs"], outputs(&run));
+    workflow(&stack, &["run", "count", "--input", "@none.json"]).await.assert_refused("none.json");
+}
+
+#[tokio::test]
 async fn generate_sends_faults_back_until_the_workflow_is_valid_or_three_attempts_are_spent() {
     let stack = setup().start().await;
     let text = |agent| format!("steps:\n  - {{id: count, agent: {agent}, input: {{text: a b}}}}\n");

@@ -161,7 +161,7 @@ async fn a_new_model_and_the_reindex_command_each_make_every_vector_again() {
 
     let times = || embedder.embedded().iter().filter(|text| *text == BICYCLE).count();
     for (round, name) in ["large", "small"].into_iter().enumerate() {
-        api.post("/api/models", entry(name)).await;
+        assert_eq!(api.call(Method::PUT, &format!("/api/models/{name}"), entry(name)).await.0, 200);
         assert_eq!(api.call(Method::PUT, "/api/model-roles", json!({"embedding": name})).await.0, 200);
         status_when(&api, "the new model", |status| status["embeddings"] == name && status["pending"] == 0).await;
         finds_by_meaning(&api, "bike", BICYCLE).await;

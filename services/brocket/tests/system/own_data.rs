@@ -2,7 +2,7 @@
 
 use std::io::{Cursor, Read};
 
-use brocket_testkit::{Method, PASSWORD, ask};
+use brocket_testkit::{Method, PASSWORD, ask, eventually};
 use serde_json::{Value, json};
 
 use crate::accounts::everything_kept;
@@ -13,7 +13,7 @@ use crate::route_walk::belongings;
 #[tokio::test]
 async fn an_export_has_everything_of_the_users_and_a_deletion_leaves_nothing() {
     for setup in both_shapes() {
-        let stack = setup.config("memory: {}").start().await;
+        let stack = setup.config("memory: {}\nsandbox: {idle_seconds: 20, grace_seconds: 120, collect_after_seconds: 1}").start().await;
         let (admin, ann) = (stack.api(), stack.api().member("ann").await);
         let kept = admin.thread().await;
         admin.wait(&kept, ask("Quince jelly")).await;
@@ -48,11 +48,9 @@ async fn an_export_has_everything_of_the_users_and_a_deletion_leaves_nothing() {
         assert!(everything_kept(&stack).contains("marmalade"));
         assert!(delete("ann@example.com", PASSWORD).await < 300);
         assert_eq!(status_of(&ann, Method::GET, "/api/auth/me", Value::Null).await, 401);
-        let left = everything_kept(&stack);
         // The audit log outlives an account, and has the names of the settings that it changed.
-        let traces: Vec<_> =
-            left.lines().filter(|line| line.contains("marmalade") && !line.contains("PUT /api/skills")).collect();
-        assert_eq!(traces, [""; 0]);
+        let is_gone = || !everything_kept(&stack).replace("PUT /api/skills/custom/marmalade", "").contains("marmalade");
+        eventually("the snapshots' content to be collected", || async { is_gone().then_some(()) }).await;
         assert_eq!(admin.values(&kept).await["messages"][0]["content"], "Quince jelly");
         assert_eq!(admin.member("ann").await.post("/api/langgraph/threads/search", json!({})).await, json!([]));
     }

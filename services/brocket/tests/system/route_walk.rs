@@ -14,44 +14,18 @@ const MARK: &str = "marmalade";
 const SKILL: &str = "---\nname: marmalade\ndescription: Makes it.\n---\nBoil.";
 const OUTPUT: &str = "/mnt/user-data/outputs";
 /// A method or `*`, and how the path starts.
-const FOR_ADMINS: [&str; 25] = [
-    "* /api/audit",
-    "* /api/auth/links",
-    "* /api/feedback",
-    "* /api/invitations",
-    "* /api/limits",
-    "* /api/local-model",
-    "* /api/mcp",
-    "* /api/memory/index",
-    "* /api/model-",
-    "* /api/usage/team",
-    "* /api/users",
-    "* /api/search",
-    "* /api/tool-policy",
-    "* /api/programs/{name}/grants",
-    "* /api/programs/{name}/reload",
-    "DELETE /api/programs",
-    "POST /api/models",
-    "PUT /api/models",
-    "DELETE /api/models",
-    "PUT /api/network",
-    "DELETE /api/network",
-    "PATCH /api/memory/documents",
-    "POST /api/programs$",
-    "GET /api/models/{name}/",
-    "GET /api/programs/{name}/calls",
+const FOR_ADMINS: &[&str] = &[
+    "* /api/audit", "* /api/auth/links", "* /api/feedback", "* /api/invitations", "* /api/limits", "* /api/local-model",
+    "* /api/mcp", "* /api/memory/index", "* /api/model-test", "* /api/network", "* /api/programs/{name}/grants", "* /api/programs/{name}/reload", "* /api/search", "* /api/usage/team", "* /api/users",
+    "DELETE /api/models", "DELETE /api/programs", "PATCH /api/memory/documents", "POST /api/models", "POST /api/programs$", "PUT /api/model", "PUT /api/tool-policy",
 ];
 /// The same name is each user's own, or the server's.
-const NOT_OWNED: [&str; 6] = [
-    "PUT /api/skills/custom/",
-    "PUT /api/workflows/",
-    "PUT /api/memory/profile/",
-    "PUT /api/langgraph/state/",
-    "* /api/programs/",
-    "* /api/models/",
+const NOT_OWNED: &[&str] = &[
+    "* /api/models/", "* /api/programs/", "DELETE /api/langgraph/state/", "GET /api/langgraph/state/{scope}/{key}/versions",
+    "PUT /api/langgraph/state/", "PUT /api/memory/profile/", "PUT /api/skills/custom/", "PUT /api/workflows/",
 ];
 /// They end the session that the walk needs. `accounts` tries them.
-const SIGNS_OUT: [&str; 2] = ["POST /api/auth/logout", "DELETE /api/account/sessions"];
+const SIGNS_OUT: &[&str] = &["POST /api/auth/logout", "DELETE /api/account/sessions"];
 
 fn is_among(list: &[&str], method: &Method, path: &str) -> bool {
     let fits =
@@ -162,31 +136,31 @@ async fn a_member_reaches_what_is_theirs_and_nothing_of_anothers_or_of_the_admin
                 routes.push((method.to_uppercase().parse::<Method>().unwrap(), path.as_str()));
             }
         }
-        routes.retain(|(method, path)| !is_among(&SIGNS_OUT, method, path));
+        routes.retain(|(method, path)| !is_among(SIGNS_OUT, method, path));
         // What is read comes first, and what is deleted goes from the inside out.
         routes
             .sort_by_key(|(method, path)| (*method != Method::GET, *method == Method::DELETE, usize::MAX - path.len()));
 
         // Those that would give the other member something of that name come last.
         let mut for_other = routes.clone();
-        for_other.sort_by_key(|(method, path)| is_among(&NOT_OWNED, method, path));
+        for_other.sort_by_key(|(method, path)| *method == Method::PUT && is_among(NOT_OWNED, method, path));
         for (method, path) in &for_other {
             let (status, body) = try_route(&other, method, path, &ids).await;
-            let is_right = if is_among(&FOR_ADMINS, method, path) {
+            let is_right = if is_among(FOR_ADMINS, method, path) {
                 status == 403
-            } else if path.contains('{') && !is_among(&NOT_OWNED, method, path) {
+            } else if path.contains('{') && !is_among(NOT_OWNED, method, path) {
                 status == 404
             } else {
-                let leaks = !path.contains('{')
+                let leaks = (*method != Method::PUT || !path.contains('{'))
                     && status < 400
                     && ids.values().map(String::as_str).chain([MARK]).any(|it| body.contains(it));
                 !leaks && status != 403 && status < 500
             };
             faults.extend((!is_right).then(|| format!("another member: {method} {path}: {status} {body:.200}")));
         }
-        for (method, path) in routes.iter().filter(|(method, path)| !is_among(&FOR_ADMINS, method, path)) {
+        for (method, path) in routes.iter().filter(|(method, path)| !is_among(FOR_ADMINS, method, path)) {
             let (status, body) = try_route(&owner, method, path, &ids).await;
-            let is_theirs = path.contains('{') && !is_among(&NOT_OWNED, method, path);
+            let is_theirs = path.contains('{') && !is_among(NOT_OWNED, method, path);
             let is_wrong = matches!(status, 401 | 403 | 500..)
                 || (is_theirs && status == 404)
                 || body.contains(brocket_testkit::Model::KEY);

@@ -89,7 +89,7 @@ impl HubSettings {
 impl Hub {
     pub fn new(settings: &HubSettings) -> Result<Self, ApiError> {
         if settings.offline {
-            return Err(ApiError::conflict("HF_HUB_OFFLINE is set. Unset it, or give a file on this machine."));
+            return Err(ApiError::conflict("HF_HUB_OFFLINE is set. Unset it, or bring the files to this machine."));
         }
         let endpoint = Url::parse(settings.endpoint()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let endpoint = endpoint.ok_or_else(|| ApiError::conflict("HF_ENDPOINT must be a whole http or https URL."))?;

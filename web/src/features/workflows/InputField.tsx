@@ -22,7 +22,7 @@ export function InputField({ input, entry, uploading, onChange }: Props) {
   const picker = useRef<HTMLInputElement>(null);
   const { name, type, description, required, choices } = input;
   const hasDefault = (input.default ?? null) !== null;
-  const label = required || hasDefault || type === "boolean" ? name : `${name} (optional)`;
+  const label = required || hasDefault || type === "boolean" ? name : t("{{name}} (optional)", { name });
   const hint = description && (
     <p id={`${id}-hint`} className="text-xs wrap-anywhere text-soft">
       {description}
