@@ -4,7 +4,8 @@ use std::time::Instant;
 
 use brocket_llm::{Client, Error, Reply, Request};
 use brocket_protocol::journal::Event;
-use brocket_protocol::message::{AiMessage, Delta};
+use brocket_protocol::ledger::{ModelCall, Purpose};
+use brocket_protocol::message::{AiMessage, Delta, Usage};
 use brocket_protocol::model::ModelConfig;
 use brocket_protocol::usage::is_estimated;
 pub(crate) use brocket_protocol::usage::{cost, currency};
@@ -37,4 +38,12 @@ pub(crate) async fn complete(
 pub(crate) fn spent(model: &ModelConfig, reply: &AiMessage) -> Event {
     let usage = reply.usage_metadata.unwrap_or_default();
     Event::Spent { model: model.name.clone(), usage, estimated: is_estimated(reply), cost: cost(model, reply) }
+}
+
+/// An estimate for a reply that was stopped or broke off. The provider charges for it, and reports nothing.
+pub(crate) fn cut_off(model: &ModelConfig, input_tokens: u32, output_bytes: usize) -> ModelCall {
+    let usage =
+        Usage { input_tokens: input_tokens.into(), output_tokens: output_bytes.div_ceil(4) as u64, ..Usage::default() };
+    let reply = AiMessage { usage_metadata: Some(usage), ..AiMessage::default() };
+    ModelCall { estimated: true, ..ModelCall::of(Purpose::Aside, model, &reply) }
 }

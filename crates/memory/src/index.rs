@@ -9,7 +9,7 @@ use brocket_protocol::memory::passage::{MemoryTier, Passage, SourceKind};
 use chrono::NaiveDate;
 use regex::Regex;
 
-use crate::words::{each_indexed, terms};
+use crate::words::{each_indexed, terms, without_subject};
 
 /// Stands for no neighbour, no name and no agent.
 pub(crate) const NONE: u32 = u32::MAX;
@@ -103,7 +103,8 @@ impl Index {
             },
             None => drop(self.postings.insert(term.into(), vec![(slot, 1)])),
         };
-        let words = each_indexed(text, &mut post) + each_indexed(source.title.as_deref().unwrap_or_default(), post);
+        let telling = if matches!(tier, MemoryTier::Fact | MemoryTier::Profile) { without_subject(text) } else { text };
+        let words = each_indexed(telling, &mut post) + each_indexed(source.title.as_deref().unwrap_or_default(), post);
         let name = speaker.iter().filter(|name| !ROLES.iter().any(|role| name.eq_ignore_ascii_case(role)));
         let name = name.flat_map(|name| terms(name)).next();
         let source = number(&mut self.sources, (source.kind, source.id.clone()));

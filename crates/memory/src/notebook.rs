@@ -4,13 +4,14 @@ use std::collections::HashSet;
 
 use brocket_protocol::id::ThreadId;
 use brocket_protocol::memory::facts::{
-    EarlierText, Fact, FactChange, MemoryImport, NewFact, Origin, Profile, SectionName, usual_category,
+    EarlierText, Fact, FactChange, MemoryImport, NewFact, Origin, Profile, ProfileSection, SectionName, usual_category,
     usual_confidence,
 };
 use brocket_protocol::time::Timestamp;
 use uuid::Uuid;
 
 use crate::secrets::{holds_secret, redact};
+use crate::words::{terms, without_subject};
 
 const FACT_CHARS: usize = 4000;
 const SECTION_CHARS: usize = 8000;
@@ -98,6 +99,10 @@ impl Notebook {
         let content = changed.map(|content| text("A fact", &content, FACT_CHARS)).transpose()?;
         let (category, confidence) = (category(change.category)?, confidence(change.confidence)?);
         if let Some(content) = content {
+            // A model that reads a message for facts rewrites the profile itself.
+            if !matches!(author, Author::Agent { origin: Origin { message_id: Some(_), .. }, .. }) {
+                retract(&mut self.profile, fact, &content);
+            }
             let said_in = std::mem::replace(&mut fact.said_in, author.origins());
             let at = fact.updated_at.replace(self.now.to_string()).unwrap_or_else(|| fact.created_at.clone());
             fact.history.push(EarlierText { content: std::mem::replace(&mut fact.content, content), at, said_in });
@@ -111,7 +116,8 @@ impl Notebook {
     }
 
     pub fn delete(&mut self, id: &str, author: &Author) -> Result<(), Refusal> {
-        self.facts.remove(self.position(id, author)?);
+        let fact = self.facts.remove(self.position(id, author)?);
+        retract(&mut self.profile, &fact, "");
         Ok(())
     }
 
@@ -156,8 +162,15 @@ impl Notebook {
             had_any && origins.is_empty()
         };
         self.facts.retain_mut(|fact| {
-            fact.history.retain_mut(|earlier| !strike(&mut earlier.said_in));
-            if strike(&mut fact.said_in) && !fact.pinned {
+            // A model's later version goes too if it took over most of one that goes, and did not just outdate it.
+            let mut struck: Vec<Gist> = Vec::new();
+            let mut goes = |content: &str, origins: &mut Vec<Origin>| {
+                let goes = strike(origins) || (!origins.is_empty() && struck.iter().any(|gist| gist.is_in(content)));
+                struck.extend(goes.then(|| Gist::of(content, "")));
+                goes
+            };
+            fact.history.retain_mut(|earlier| !goes(&earlier.content, &mut earlier.said_in));
+            if goes(&fact.content, &mut fact.said_in) && !fact.pinned {
                 let Some(EarlierText { content, at, said_in }) = fact.history.pop() else { return false };
                 (fact.content, fact.updated_at, fact.said_in) = (content, Some(at), said_in);
             }
@@ -175,8 +188,7 @@ impl Notebook {
             };
             section.history.retain(|earlier| !goes(&earlier.said_in));
             if goes(&section.said_in) {
-                let EarlierText { content, at, said_in } = section.history.pop().unwrap_or_default();
-                (section.summary, section.updated_at, section.said_in) = (content, at, said_in);
+                step_back(section);
             }
         }
     }
@@ -202,6 +214,7 @@ impl Notebook {
             let place = |refusal| Refusal::Invalid(format!("In `facts[{nth}]`: {refusal}"));
             mask(&mut fact.content, &mut fact.history, "A fact", FACT_CHARS).map_err(place)?;
             confidence(Some(fact.confidence)).and(category(Some(fact.category.clone()))).map_err(place)?;
+            fact.source_error = fact.source_error.map(|error| redact(&error).into_owned());
             let is_plain = fact.id.bytes().all(|it| it.is_ascii_alphanumeric() || b"_-".contains(&it));
             let is_usable = is_plain && (1..=NAME_CHARS).contains(&fact.id.len()) && ids.insert(fact.id.clone());
             let same = |known: &Fact| {
@@ -215,6 +228,37 @@ impl Notebook {
         }
         Ok(())
     }
+}
+
+/// The terms that one text has and another lacks.
+struct Gist(HashSet<String>);
+
+impl Gist {
+    fn of(text: &str, other: &str) -> Self {
+        let others = terms(other);
+        Self(terms(without_subject(text)).into_iter().filter(|term| !others.contains(term)).collect())
+    }
+
+    fn is_in(&self, text: &str) -> bool {
+        let held = terms(text);
+        2 * self.0.iter().filter(|term| held.contains(term)).count() > self.0.len()
+    }
+}
+
+/// What is struck from a fact must not be recalled from a model's summary instead.
+fn retract(profile: &mut Profile, fact: &Fact, left: &str) {
+    let struck = Gist::of(&fact.content, left);
+    for name in SectionName::ALL.into_iter().filter(|_| fact.agent.is_none()) {
+        let section = profile.section_mut(name);
+        while !section.said_in.is_empty() && struck.is_in(&section.summary) {
+            step_back(section);
+        }
+    }
+}
+
+fn step_back(section: &mut ProfileSection) {
+    let EarlierText { content, at, said_in } = section.history.pop().unwrap_or_default();
+    (section.summary, section.updated_at, section.said_in) = (content, at, said_in);
 }
 
 /// What a person writes is their own, and no longer goes with a thread.
@@ -306,6 +350,25 @@ mod tests {
             book.forget_thread(&thread(gone));
             assert_eq!(book.facts.first().map(|fact| fact.content.as_str()), left);
         }
+    }
+
+    #[test]
+    fn what_is_forgotten_stays_neither_in_a_merged_fact_nor_in_the_profile() {
+        let mut book = notebook();
+        let new = |content: &str| NewFact { content: content.into(), ..NewFact::default() };
+        let id = book.add(new("The user has diabetes."), &said_in("a")).unwrap().id;
+        let merged =
+            FactChange { content: Some("The user has diabetes and takes tea.".into()), ..FactChange::default() };
+        book.update(&id, merged, &said_in("b")).unwrap();
+        book.forget_thread(&thread("a"));
+        assert_eq!(book.facts, []);
+
+        let id = book.add(new("The user owns a ferret named Zork."), &said_in("c")).unwrap().id;
+        for summary in ["Likes pets.", "Likes pets, and owns the ferret Zork."] {
+            book.summarise(SectionName::PersonalContext, summary, &said_in("c")).unwrap();
+        }
+        book.delete(&id, &Author::Person).unwrap();
+        assert_eq!(book.profile.user.personal_context.summary, "Likes pets.");
     }
 
     #[test]

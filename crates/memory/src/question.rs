@@ -8,7 +8,8 @@ use crate::dates::Period;
 use crate::words::{runs, terms};
 
 /// They ask about a conversation, and say nothing of its subject.
-const OF_TALK: &str = "discuss talk chat mention remember remind recall say tell ask 讨论 聊 说 记得";
+const OF_TALK: &str =
+    "discuss talk chat mention remember remind recall say tell ask know will 讨论 聊 说 记得 知道 了解 关于";
 
 pub struct Question {
     /// The query without the speakers' names, which would draw its meaning towards all that they ever said.
@@ -18,6 +19,8 @@ pub struct Question {
     pub(crate) names: HashSet<String>,
     pub(crate) period: Option<Period>,
     pub(crate) asks_when: bool,
+    /// As in "What do you know about me?"
+    pub(crate) asks_of_oneself: bool,
 }
 
 pub(crate) struct Term {
@@ -50,6 +53,9 @@ impl Question {
             terms: all.into_iter().map(term).collect(),
             names,
             period: dated.map(|(period, _)| period),
+            asks_of_oneself: ["about me", "about myself", "who am i", "关于我", "了解我", "我是谁"]
+                .iter()
+                .any(|it| start.contains(it)),
             asks_when: start.starts_with("when ") || start.starts_with("how long ") || start.contains("什么时候"),
         }
     }

@@ -25,10 +25,15 @@ const SHAPES: [&str; 10] = [
 const NAMED: &str = r#"(?ix)
     (?: (?P<password> pass(?:word|wd|phrase|code) | 密码 | 口令 )
       | (?:api|secret|access|private)[\x20_-]?key | 密钥 | 令牌
-      | (?: (?-u:\b) | _ ) (?: secret | token | pin(?:\x20code)? | cvv ) )
+      | (?: (?-u:\b) | _ ) (?: secret | (?P<token> token ) | pin(?:\x20code)? | cvv ) )
     (?: \x20(?:for|of|to|on|at) (?:\x20[^\s:=]+){1,4}? )?
     ["']? (?: \x20*[:=：]\x20* | \x20(?:is|was)(?:\x20now)?:?\x20+ | \x20*(?:是|为)[:：]?\x20* )
     (?P<value> "[^"\n]+" | '[^'\n]+' | `[^`\n]+` | [!-~]+ )"#;
+
+/// After "the password is", these start a remark about it.
+const STATES: &str = "a an the in on at not no too very still now being also always never only same stored saved kept \
+    set sent expired wrong incorrect invalid required needed missing empty optional hashed encrypted weak strong long \
+    short changed reset different what where str string none null";
 
 struct Patterns {
     shapes: Vec<Regex>,
@@ -71,14 +76,28 @@ pub fn redact(text: &str) -> Cow<'_, str> {
 fn secrets(text: &str) -> Vec<Range<usize>> {
     let Patterns { shapes, named, card } = &*PATTERNS;
     let shaped = shapes.iter().flat_map(|shape| shape.captures_iter(text)).filter_map(|found| found.get(1));
+    // A name such as `sk-learn-contrib-imbalanced` is no key.
+    let shaped = shaped.filter(|found| {
+        !found.as_str().starts_with("sk-")
+            || found.as_str().contains(|it: char| it.is_ascii_digit() || it.is_ascii_uppercase())
+    });
     let cards = card.find_iter(text).filter(|number| has_check_digit(number.as_str()));
     let values = named.captures_iter(text).filter_map(|found| {
         let value = found.name("value")?;
         let bare = value.as_str().trim_end_matches(['.', ',', ';', ')']);
         let place = value.start()..value.start() + bare.len();
-        let ends_clause = !text[place.end..].starts_with(' ');
-        // "The password is stored in the vault" gives none away, and "the password is swordfish" does.
-        (looks_made_up(bare) || (found.name("password").is_some() && ends_clause && bare.len() >= 4)).then_some(place)
+        if looks_made_up(bare) {
+            // As in `max_token=4096`.
+            let is_amount =
+                found.name("token").is_some() && bare.len() < 8 && bare.bytes().all(|it| it.is_ascii_digit());
+            return (!is_amount).then_some(place);
+        }
+        // "The password is stored in the vault" gives none away. "The password is correct horse" does.
+        let clause =
+            text[place.start..].split(['.', ',', ';', ')', '\n', '，', '。']).next()?.split(" and ").next()?.trim_end();
+        let is_state = STATES.split(' ').any(|word| word.eq_ignore_ascii_case(bare));
+        (found.name("password").is_some() && !is_state && clause.len() >= 4)
+            .then(|| place.start..place.start + clause.len())
     });
     let all = shaped.chain(cards).map(|found| found.range()).chain(values);
     all.filter(|place| !text[place.clone()].contains(BLANK) || place.len() > BLANK.len() + 2).collect()
@@ -118,6 +137,7 @@ mod tests {
             ("My password is ", "swordfish".into(), "."),
             ("The password for the staging box is ", "hunter2".into(), " these days"),
             ("我的密码是", "abc123".into(), "，别忘了"),
+            ("My password is ", "correct horse battery staple".into(), " and I like it"),
             ("PIN: ", "0412".into(), ""),
             ("Card ", "4111 1111 1111 1111".into(), " expires in May"),
             ("Here:\n", "-----BEGIN RSA PRIVATE KEY-----\nMIIE\n-----END RSA PRIVATE KEY-----".into(), "\nThanks"),
@@ -133,6 +153,8 @@ mod tests {
         for text in [
             "Her password manager is Bitwarden.",
             "The password is stored in the vault.",
+            "The password is expired.",
+            "max_token=4096 with sk-learn-contrib-imbalanced",
             "The secret is patience.",
             "The token limit is 4096.",
             "The API key is in $OPENAI_API_KEY",

@@ -43,6 +43,16 @@ pub fn terms(text: &str) -> Vec<String> {
     terms
 }
 
+/// Most facts start by naming the user, which tells none of them from another.
+pub(crate) fn without_subject(fact: &str) -> &str {
+    let starts = ["The user", "the user", "User", "用户"];
+    starts
+        .iter()
+        .find_map(|start| fact.strip_prefix(start))
+        .filter(|rest| !rest.starts_with(|it: char| it.is_ascii_alphabetic()))
+        .unwrap_or(fact)
+}
+
 /// Every term that finds the text. Returns its length in words.
 pub(crate) fn each_indexed(text: &str, mut take: impl FnMut(&str)) -> usize {
     let mut length = 0;
@@ -60,10 +70,13 @@ pub(crate) fn each_indexed(text: &str, mut take: impl FnMut(&str)) -> usize {
 
 /// In lower case, without accents, and with full-width letters made plain.
 fn folded(text: &str) -> String {
-    if text.is_ascii() {
-        return text.to_ascii_lowercase();
-    }
-    text.nfkd().filter(|it| !('\u{300}'..='\u{36f}').contains(it)).nfc().flat_map(char::to_lowercase).collect()
+    let plain: String = match text.is_ascii() {
+        true => text.to_ascii_lowercase(),
+        false => {
+            text.nfkd().filter(|it| !('\u{300}'..='\u{36f}').contains(it)).nfc().flat_map(char::to_lowercase).collect()
+        }
+    };
+    if plain.contains(['#', '+']) { plain.replace("c++", "cplusplus").replace("c#", "csharp") } else { plain }
 }
 
 /// Each run of letters, and whether its script has no spaces.
@@ -105,6 +118,7 @@ mod tests {
     #[test]
     fn forms_of_a_word_meet_and_small_words_go() {
         assert_eq!(terms("She bought the CAFÉS' ｐａｉｎｔｉｎｇｓ"), terms("buying a cafe\u{301} painted"));
+        assert_eq!(terms("C, C# and C++"), ["c", "csharp", "cplusplus"]);
         assert_eq!(terms("我的帆船停在Falmouth吗？猫"), ["帆船", "船停", "falmouth", "猫"]);
     }
 

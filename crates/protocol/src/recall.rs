@@ -11,7 +11,7 @@ use crate::time::Timestamp;
 
 /// False for a thread that has opted out, with `memory: false` in its metadata.
 pub fn remembers(metadata: &Object) -> bool {
-    metadata.get("memory").is_none_or(|wish| *wish != false)
+    metadata.get("memory").is_none_or(|wish| *wish != false && *wish != "false")
 }
 
 /// A memory that the model was given.

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use axum::Router;
-use axum::extract::{Request, State};
+use axum::extract::{MatchedPath, Request, State};
 use axum::http::{StatusCode, header};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
@@ -77,9 +77,11 @@ impl Limiter {
     }
 }
 
-/// Admins are let through, so that no setting can keep them from changing it.
+/// Admins are let through, so that no setting can keep them from changing it. So is whoever stops work or signs out.
 async fn admit(State(limiter): State<Arc<Limiter>>, user: User, request: Request, next: Next) -> Response {
+    let route = request.extensions().get::<MatchedPath>().map_or("", MatchedPath::as_str);
     if !user.admin
+        && !["/cancel", "/auth/logout", "/account/sessions"].iter().any(|end| route.ends_with(end))
         && let Some((wait, rate)) = limiter.wait_of(user.id).await
     {
         let seconds = wait.as_millis().div_ceil(1000).max(1).to_string();

@@ -87,3 +87,16 @@ pub(crate) async fn prune(app: &App, owner: UserId, prune: PruneThreads) -> Resu
     }
     Ok(Pruned { pruned_count })
 }
+
+/// Ends all that goes on in a user's name without a credential: schedules, runs and share links.
+pub(crate) async fn halt(app: &App, owner: UserId) -> Result<()> {
+    crate::crons::pause_all(app, owner).await?;
+    for share in app.store.shares(owner).await? {
+        app.store.revoke_share(&share.thread_id).await?;
+    }
+    let all = CancelRuns { thread_id: None, run_ids: None, status: Some(ActiveStatus::All) };
+    match cancel(app, owner, all, CancelAction::Interrupt).await {
+        Err(Error::NotFound(_)) => Ok(()),
+        outcome => outcome,
+    }
+}

@@ -42,16 +42,21 @@ pub(crate) async fn admit(app: &App, owner: UserId, request: &CreateRun) -> Resu
     if (opens_turn && !is_workflow) || runs::compacts(request).is_some() {
         check_budget(app, owner).await?;
     }
-    if (opens_turn || is_workflow) && app.limiter.of(owner).await.storage_bytes.is_some() {
-        // The gateway adds what it keeps itself.
-        let path = format!("/internal/users/{owner}/storage-check");
-        match app.gateway.call::<(), ()>(Method::POST, &path, None).await {
-            Err(CallError::Refused(refusal)) if refusal.status == StatusCode::INSUFFICIENT_STORAGE => {
-                return Err(CallError::Refused(refusal).into());
-            }
-            Err(error) => tracing::warn!(%error, "cannot measure a user's storage; the run is let in"),
-            Ok(()) => {}
+    if opens_turn || is_workflow { check_storage(app, owner).await } else { Ok(()) }
+}
+
+/// Refuses a user who has no room left.
+pub(crate) async fn check_storage(app: &App, owner: UserId) -> Result<()> {
+    if app.limiter.of(owner).await.storage_bytes.is_none() {
+        return Ok(());
+    }
+    // The gateway adds what it keeps itself.
+    match app.gateway.call::<(), ()>(Method::POST, &format!("/internal/users/{owner}/storage-check"), None).await {
+        Err(CallError::Refused(refusal)) if refusal.status == StatusCode::INSUFFICIENT_STORAGE => {
+            return Err(CallError::Refused(refusal).into());
         }
+        Err(error) => tracing::warn!(%error, "cannot measure a user's storage, so the write is let in"),
+        Ok(()) => {}
     }
     Ok(())
 }

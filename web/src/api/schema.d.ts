@@ -141,7 +141,7 @@ export interface paths {
         /** Change an agent of yours */
         put: operations["agents_change"];
         post?: never;
-        /** Delete an agent of yours */
+        /** Delete an agent of yours, with its memory */
         delete: operations["agents_delete"];
         options?: never;
         head?: never;
@@ -1579,7 +1579,7 @@ export interface paths {
          * @description It can be repeated safely. Their words are found as soon as it answers.
          */
         post: operations["episodes_import"];
-        /** Forget the episodes of one conversation */
+        /** Forget one conversation, and the facts that came only from it */
         delete: operations["episodes_delete_conversation"];
         options?: never;
         head?: never;

@@ -11,6 +11,7 @@ use async_trait::async_trait;
 use brocket_protocol::egress::EgressPolicy;
 use brocket_protocol::id::{EntryId, SnapshotId};
 use brocket_protocol::journal::{Entry, Update};
+use brocket_protocol::ledger::ModelCall;
 use brocket_protocol::run::RunError;
 use brocket_protocol::sandbox::{JobOutcome, Operation, Snapshot};
 
@@ -93,6 +94,8 @@ pub trait Journal: Send + Sync {
     async fn inbox(&self, after: i64) -> Result<Vec<(i64, Update)>, Halt>;
     /// Fails once what has been committed, by any run, has spent the user's budget for the month.
     async fn may_spend(&self) -> Result<(), Halt>;
+    /// Counts a call that was cut off against the user. A rollback does not take it back.
+    async fn charge(&self, call: ModelCall);
     /// Tells listeners at once, and never waits for them.
     fn announce(&self, progress: Progress);
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use brocket_llm::{Reply, Request};
 use brocket_protocol::id::ThreadId;
 use brocket_protocol::journal::{Event, Meter};
-use brocket_protocol::message::Message;
+use brocket_protocol::message::{Delta, Message};
 use uuid::Uuid;
 
 use crate::host::Halt;
@@ -68,11 +68,12 @@ pub(crate) async fn call_model(run: &mut Run) -> Result<(), Halt> {
 pub(crate) async fn ask_model(run: &mut Run, Ask { model, size, blind }: Ask<'_>) -> Result<Answered, ModelFailure> {
     run.check_cancel()?;
     run.commit().await?;
-    let (reply, step, mut streamed) = (reply_id(run), run.step(), false);
+    let (reply, step, mut streamed) = (reply_id(run), run.step(), None);
     let briefing = middleware::briefing(run)?;
     let request = Request { blind, ..request(run.state(), &briefing, &run.options.thread, size) };
     let mut on_delta = |delta| {
-        streamed = true;
+        let (Delta::Text(text) | Delta::Reasoning(text) | Delta::Call { args: text, .. }) = &delta;
+        *streamed.get_or_insert(0) += text.len();
         run.options.journal.announce(Progress::Delta { reply, step, delta });
     };
     let answer = meter::complete(&run.options.models, model, &request, &mut on_delta);
@@ -87,8 +88,11 @@ pub(crate) async fn ask_model(run: &mut Run, Ask { model, size, blind }: Ask<'_>
         Some(Err(ref error)) => ModelFailure::Provider(error.clone()),
         None => Halt::Cancelled.into(),
     };
-    if streamed {
+    if let Some(bytes) = streamed {
         withdraw_reply(run);
+        if !matches!(failure, ModelFailure::Empty) {
+            run.options.journal.charge(meter::cut_off(model, size.map_or(0, |size| size.tokens), bytes)).await;
+        }
     }
     if let Some(Ok(empty)) = answer {
         run.stage(meter::spent(model, &empty.message));

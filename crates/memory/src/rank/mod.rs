@@ -268,7 +268,10 @@ impl<'a> Part<'a> {
             let is_episode = entry.tier == MemoryTier::Episode;
             let date = question.period.filter(|_| is_episode).map_or(0.0, |period| period.nearness(entry.day));
             let is_named = named.contains(&entry.speaker);
-            let relevant = is_relevant(entry.tier, signs, needed, date) || (filter.with_pinned && entry.pinned);
+            let is_of_user = matches!(entry.tier, MemoryTier::Fact | MemoryTier::Profile);
+            let relevant = is_relevant(entry.tier, signs, needed, date)
+                || (is_of_user && question.asks_of_oneself && question.terms.iter().all(|term| term.optional))
+                || (filter.with_pinned && entry.pinned);
             if !relevant && (filter.relevant_only || (best[entry.source as usize] == 0.0 && date < 0.1 && !is_named)) {
                 continue;
             }

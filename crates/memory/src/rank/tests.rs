@@ -67,6 +67,14 @@ fn answers_speakers_and_dates_count_and_what_is_beside_the_point_is_not_relevant
     assert_eq!(ids("tulips", Filter { except_thread: Some("70"), ..relevant }), [3]);
 }
 
+#[test]
+fn facts_answer_a_question_about_oneself_and_not_every_mention_of_a_user() {
+    let mut index = Index::default();
+    put(&mut index, &Passage { tier: MemoryTier::Fact, ..message(1, 1, "user", "The user's brother is Will.") });
+    let found = |query| ranked(&index, query, Filter { relevant_only: true, ..ALL }).len();
+    assert_eq!(["What do you know about me?", "Will", "Add a user to sudoers"].map(found), [1, 1, 0]);
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 

@@ -110,7 +110,9 @@ impl Profile {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct ProfileSection {
+    #[serde(deserialize_with = "or_empty")]
     pub summary: String,
+    #[serde(deserialize_with = "or_empty")]
     pub updated_at: String,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub said_in: Vec<Origin>,
@@ -131,7 +133,7 @@ pub struct Fact {
     /// From 0 to 1.
     #[serde(default = "usual_confidence")]
     pub confidence: f64,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "or_empty")]
     pub created_at: String,
     /// `manual`, or the id of the thread in which it was said.
     #[serde(default = "unknown_source", deserialize_with = "source")]
@@ -179,6 +181,10 @@ pub fn usual_category() -> String {
 
 pub fn usual_confidence() -> f64 {
     0.5
+}
+
+fn or_empty<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
+    Option::deserialize(deserializer).map(Option::unwrap_or_default)
 }
 
 fn unknown_source() -> String {

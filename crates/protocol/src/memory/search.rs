@@ -1,6 +1,7 @@
 //! Searching memory, and importing and browsing its episodes.
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::Value;
 use utoipa::ToSchema;
 
 use super::facts::ExtractionStatus;
@@ -50,6 +51,7 @@ pub struct ImportEpisodes {
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct EpisodeMessage {
     /// Unique in its conversation. A message that is sent again replaces the one with its id.
+    #[serde(deserialize_with = "text_or_number")]
     pub id: String,
     pub speaker: Option<String>,
     pub content: String,
@@ -85,4 +87,12 @@ pub struct MemoryStatus {
     pub meaning: MeaningStatus,
     pub counts: PassageCounts,
     pub extraction: ExtractionStatus,
+}
+
+fn text_or_number<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
+    match Value::deserialize(deserializer)? {
+        Value::String(text) => Ok(text),
+        Value::Number(number) => Ok(number.to_string()),
+        _ => Err(serde::de::Error::custom("expected a text or a number")),
+    }
 }

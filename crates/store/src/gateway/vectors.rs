@@ -38,26 +38,28 @@ impl GatewayStore {
     }
 
     /// A passage that has changed since it was read is marked as behind, even if another replica has sent its new
-    /// state: the old one may have arrived last.
+    /// state: the old one may have arrived last. One that is being written is passed over, so this waits for no lock.
     pub async fn mark_mirrored(&self, passages: &[Unmirrored]) -> Result<(), StoreError> {
         let mark = |passage: &Unmirrored| {
-            sql!("UPDATE passages SET mirrored = CASE WHEN version = $2 THEN 1 ELSE 0 END WHERE passage_id = $1")
-                .bind(passage.id)
-                .bind(passage.version)
+            sql!("UPDATE passages SET mirrored = CASE WHEN version = $2 THEN 1 ELSE 0 END WHERE passage_id IN"
+                "(SELECT passage_id FROM passages WHERE passage_id = $1" skip_locked ")")
+            .bind(passage.id)
+            .bind(passage.version)
         };
         self.db.write(passages.iter().map(mark).fold(Write::new(), Write::then)).await.map(drop)
     }
 
     /// For a collection that starts empty.
     pub async fn unmirror_all(&self) -> Result<(), StoreError> {
-        self.db.write(sql!("UPDATE passages SET mirrored = 0 WHERE mirrored = 1 AND deleted = 0")).await.map(drop)
+        let reset = sql!("UPDATE passages SET mirrored = 0 WHERE mirrored = 1 AND deleted = 0");
+        self.db.write(lock_clocks().then(reset)).await.map(drop)
     }
 
     /// Has every passage embedded again.
     pub async fn unembed_all(&self) -> Result<(), StoreError> {
         let reset =
             sql!("UPDATE passages SET space = '', vector = NULL, mirrored = 0 WHERE deleted = 0 AND space <> ''");
-        self.db.write(reset).await.map(drop)
+        self.db.write(lock_clocks().then(reset)).await.map(drop)
     }
 
     /// Counts an owner's passages, or everyone's, that lack a vector in `space` or wait for a mirror.
@@ -84,6 +86,11 @@ impl GatewayStore {
         }
         Ok(total)
     }
+}
+
+/// Every other write of several passages holds its owner's clock, so none can deadlock with what follows this.
+fn lock_clocks() -> Write {
+    sql!("UPDATE passage_clocks SET version = version").into()
 }
 
 fn read(row: &Row) -> Result<Unmirrored, StoreError> {

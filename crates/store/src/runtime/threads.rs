@@ -238,11 +238,14 @@ impl Store {
         Ok(self.one(count, |row| row.get("found")).await?.unwrap_or_default())
     }
 
-    /// Threads whose time to live has passed, and that have no run or webhook outstanding.
+    /// Threads whose time to live has passed, and that have no run or webhook outstanding. A schedule's own
+    /// thread that asks something of its user stays for as long as its firing is listed.
     pub async fn expired_threads(&self, limit: u32) -> Result<Vec<ThreadRow>> {
         let select = sql!(
             [select_threads] "WHERE ttl IS NOT NULL AND updated_at + ttl <= $1 AND NOT" [busy]
-            "AND thread_id NOT IN (SELECT thread_id FROM runs WHERE webhook_at IS NOT NULL) LIMIT $2"
+            "AND thread_id NOT IN (SELECT thread_id FROM runs WHERE webhook_at IS NOT NULL)
+             AND NOT (hidden = 1 AND thread_id IN (SELECT thread_id FROM cron_firings WHERE status = 'asked' OR ended_at IS NULL))
+             LIMIT $2"
         );
         self.all(select.bind(Timestamp::now()).bind(limit), ThreadRow::read).await
     }

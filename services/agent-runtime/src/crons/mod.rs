@@ -10,6 +10,7 @@ use brocket_protocol::run::{CreateRun, OnCompletion};
 use brocket_protocol::thread::SortOrder;
 use brocket_protocol::time::Timestamp;
 use brocket_store::runtime::CronRow;
+use chrono::Datelike;
 pub(crate) use firing::{fire_for_ever, fire_now};
 use serde_json::json;
 
@@ -77,8 +78,9 @@ pub(crate) async fn patch(app: &App, owner: UserId, id: CronId, patch: PatchCron
         cron.payload = serde_path_to_error::deserialize(payload)
             .map_err(|cause| Error::Invalid(format!("A field is wrong: {:.400}.", cause.to_string())))?;
         check_end(cron.end_time.filter(|_| cron.end_time != old.end_time), now)?;
+        let run = |cron: &Cron| CreateRun { metadata: Some(cron.metadata.clone()), ..cron.payload.clone() };
         // Whatever has become of its run, a cron can always be switched off.
-        if cron.enabled || old.payload.input != cron.payload.input || old.payload.context != cron.payload.context {
+        if cron.enabled || run(&cron) != run(old) {
             check_payload(app, &mut cron).await?;
         }
         // A time that is due stays due when only the run changes.
@@ -90,6 +92,16 @@ pub(crate) async fn patch(app: &App, owner: UserId, id: CronId, patch: PatchCron
             return show(app, owner, id).await;
         }
     }
+}
+
+/// Whatever has become of their runs.
+pub(crate) async fn pause_all(app: &App, owner: UserId) -> Result<()> {
+    for Cron { cron_id, .. } in app.store.crons(owner).await? {
+        while let Some(row) = app.store.cron(owner, cron_id).await?.filter(|row| row.cron.enabled) {
+            app.store.replace_cron(&row, &Cron { enabled: false, next_run_date: None, ..row.cron.clone() }).await?;
+        }
+    }
+    Ok(())
 }
 
 pub(crate) async fn delete(app: &App, owner: UserId, id: CronId) -> Result<()> {
@@ -131,6 +143,9 @@ pub(crate) async fn search(app: &App, owner: UserId, search: &SearchCrons) -> Re
 }
 
 pub(crate) fn preview(preview: &PreviewCron) -> Result<Vec<Timestamp>> {
+    if preview.after.is_some_and(|after| !(1970..=9999).contains(&after.utc().year())) {
+        return Err(Error::Invalid("`after` must be in the years 1970 to 9999.".into()));
+    }
     let times = Times::parse(&preview.schedule, preview.timezone.as_deref())?;
     let next: Vec<_> = times.after(preview.after.unwrap_or_else(Timestamp::now)).take(TIMES_A_PREVIEW).collect();
     if next.is_empty() { Err(never()) } else { Ok(next) }

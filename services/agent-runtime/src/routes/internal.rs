@@ -28,6 +28,7 @@ pub(super) fn routes() -> Router<Arc<App>> {
         .route("/internal/runtime/users/{user_id}/threads/{thread_id}/compact", post(compact))
         .route("/internal/runtime/users/{user_id}/threads/{thread_id}/suggestions", post(suggest))
         .route("/internal/runtime/users/{user_id}/threads/{thread_id}/token-usage", get(usage))
+        .route("/internal/runtime/users/{user_id}/halt", post(halt))
         .route("/internal/runtime/users/{user_id}/memory-feed", get(count_unfed).delete(discard_unfed))
         .route("/internal/runtime/users/{user_id}/threads/{thread_id}/values", get(values))
         .route("/internal/runtime/users/{user_id}/thread-search", post(search))
@@ -68,6 +69,10 @@ async fn suggest(
 
 async fn usage(State(app): Shared, Path((user, id)): ThreadPath) -> Result<Json<ThreadUsage>> {
     Ok(Json(app.states.of(&threads::find(&app, user, &id).await?).await?.usage(id)))
+}
+
+async fn halt(State(app): Shared, Path(user): Path<UserId>) -> Result<StatusCode> {
+    crate::batch::halt(&app, user).await.map(|()| StatusCode::NO_CONTENT)
 }
 
 async fn count_unfed(State(app): Shared, Path(user): Path<UserId>) -> Result<Json<u32>> {

@@ -16,6 +16,7 @@ use crate::error::{Error, Result};
 use crate::{App, views};
 
 pub(crate) async fn copy(app: &App, source: &ThreadRow) -> Result<ThreadRow> {
+    crate::limits::check_storage(app, source.owner).await?;
     let head = app.states.of(source).await?;
     let end = head.mark().map(|mark| mark.id);
     let state = match end {
@@ -37,6 +38,7 @@ pub(crate) async fn copy(app: &App, source: &ThreadRow) -> Result<ThreadRow> {
 }
 
 pub(crate) async fn branch(app: &App, source: &ThreadRow, branch: CreateBranch) -> Result<Branch> {
+    crate::limits::check_storage(app, source.owner).await?;
     let end = outline::first_checkpoint(app, source, &branch.message_id).await?;
     let end = end.ok_or_else(|| Error::NotFound("The thread has no message with that `message_id`.".into()))?;
     let state = app.states.at_checkpoint(&source.id, end).await?;

@@ -46,6 +46,7 @@ pub(crate) fn files_route(id: &ThreadId, rest: &str) -> String {
 }
 
 pub(crate) async fn create(app: &App, owner: UserId, create: CreateThread) -> Result<ThreadRow> {
+    crate::limits::check_storage(app, owner).await?;
     let updates: Vec<_> = create.supersteps.into_iter().flatten().flat_map(|step| step.updates).collect();
     if updates.len() > MAX_SUPERSTEP_UPDATES {
         return Err(Error::Invalid(format!("`supersteps` can hold at most {MAX_SUPERSTEP_UPDATES} updates.")));
@@ -120,6 +121,7 @@ async fn rename(app: &App, id: &ThreadId, title: Option<String>) -> Result<()> {
 
 /// Returns the new checkpoint.
 pub(crate) async fn update_state(app: &App, thread: &ThreadRow, update: &UpdateState) -> Result<EntryId> {
+    crate::limits::check_storage(app, thread.owner).await?;
     if !thread.metadata.contains_key("graph_id") {
         return Err(Error::BadRequest("The thread has no `graph_id` yet. Start a run, or set one in its metadata."));
     }

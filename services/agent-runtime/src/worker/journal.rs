@@ -8,6 +8,7 @@ use brocket_agent::Progress;
 use brocket_agent::host::{Commit, Committed, Halt, Journal, Outcome};
 use brocket_protocol::id::{EntryId, ThreadId};
 use brocket_protocol::journal::Update;
+use brocket_protocol::ledger::ModelCall;
 use brocket_protocol::run::{RunError, RunStatus};
 use brocket_protocol::thread::ThreadStatus;
 use brocket_store::runtime::{Append, Appended, Ending};
@@ -129,6 +130,12 @@ impl Journal for Writer {
     async fn may_spend(&self) -> Result<(), Halt> {
         let spent = with_database(|| crate::limits::spent_budget(&self.app, self.hold.lease.owner)).await?;
         spent.map_or(Ok(()), |detail| Err(RunError::new("BudgetSpent", detail).into()))
+    }
+
+    async fn charge(&self, call: ModelCall) {
+        if let Err(error) = self.app.store.record_call(self.hold.lease.owner, &call).await {
+            tracing::warn!(%error, "a model call is missing from the usage ledger");
+        }
     }
 
     fn announce(&self, progress: Progress) {

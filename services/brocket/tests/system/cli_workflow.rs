@@ -87,7 +87,8 @@ async fn run_checks_inputs_first_tells_files_of_one_name_apart_asks_and_fails_wi
 #[tokio::test]
 async fn a_saved_workflow_is_shown_and_runs_in_a_given_thread_on_inputs_from_a_file() {
     let stack = setup().start().await;
-    let text = "# Mine\ninputs: {text: {}}\nsteps:\n- {id: count, agent: text-stats, input: {text: '${{ inputs.text }}'}}\n";
+    let text =
+        "# Mine\ninputs: {text: {}}\nsteps:\n- {id: count, agent: text-stats, input: {text: '${{ inputs.text }}'}}\n";
     write(&stack, "count.yaml", text);
     write(&stack, "inputs.json", "\u{feff}{\"text\": \"one two three\"}\r\n");
     workflow(&stack, &["save", "count", "count.yaml"]).await;

@@ -81,6 +81,9 @@ async fn requests_and_storage_past_a_users_limits_are_refused_and_bind_nobody_el
         assert_eq!(ann.get("/api/usage/limits").await["storage"]["files"], 60_000);
         ann.wait(&thread, ask(&stack.model.script([Step::bash("head -c 60000 /dev/zero > c.bin")]))).await;
         assert_eq!(status_of(&ann, Method::POST, &at(&thread, "/runs"), ask("More")).await, 507);
+        for (route, body) in [("/copy", json!({})), ("/state", json!({"values": {"notes": "More"}}))] {
+            assert_eq!(status_of(&ann, Method::POST, &at(&thread, route), body).await, 507);
+        }
         ann.call(Method::DELETE, &at(&thread, ""), Value::Null).await;
         assert_eq!(ann.upload(&ann.thread().await, "b.bin", vec![1; 60_000]).await.0, 200);
 
@@ -95,8 +98,25 @@ async fn requests_and_storage_past_a_users_limits_are_refused_and_bind_nobody_el
             429,
             "the services share one count"
         );
+        assert_eq!(status_of(&bo, Method::POST, "/api/langgraph/runs/cancel", json!({"status": "all"})).await, 404);
+        assert_eq!(status_of(&bo, Method::POST, "/api/auth/logout", Value::Null).await, 204);
         for api in [&admin, &ann].repeat(5) {
             api.get("/api/auth/me").await;
         }
     }
+}
+
+#[tokio::test]
+async fn a_reply_that_is_stopped_and_rolled_back_is_still_counted() {
+    let (stack, gate) = (crate::setup().start().await, Gate::new());
+    let api = stack.api();
+    let thread = api.thread().await;
+    let run = api.begin(&thread, ask(&stack.model.script([Step::say("Paid for").wait(&gate).text("Never.")]))).await;
+    api.join(&run, "-1").await.until(|event| event.name == "messages" && event.data[0]["content"] == "Paid for").await;
+    api.post(&format!("/api/langgraph{run}/cancel?wait=true&action=rollback"), json!({})).await;
+    let total = api.get("/api/usage").await["total"].take();
+    assert!(
+        total["input_tokens"].as_u64() > Some(1000) && total["output_tokens"] == 2 && total["estimated"] == true,
+        "{total}"
+    );
 }

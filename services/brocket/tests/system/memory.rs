@@ -29,7 +29,7 @@ async fn episodes_are_imported_once_found_by_their_words_and_kept_from_other_use
             json!({"conversation_id": "log 1", "messages": [
                 {"id": "1", "speaker": "Ada", "content": format!("We moored in {harbour}. 100% 'dry'\0"), "at": "2023-05-08 13:56"},
                 {"id": "2", "speaker": "Bo", "content": "我们下周去杭州参加人工智能大会。", "at": "2023-05-08T15:56:00+02:00"},
-                {"id": "3", "content": format!("The key is {KEY}")},
+                {"id": 3, "content": format!("The key is {KEY}")},
             ]})
         };
         for (harbour, imported) in [("Fowey", 3), ("Fowey", 0), ("Falmouth", 1)] {
@@ -188,7 +188,7 @@ async fn what_a_custom_agent_is_told_stays_out_of_the_default_chat_and_a_pinned_
     let lesson = json!({"facts": [{"content": "Calls the assistant Barnacle."}], "profile": {"topOfMind": "Barnacle"}});
     stack.model.extraction(Step::say(lesson.to_string()));
     let mut body = ask("You are Barnacle.");
-    body["context"] = json!({"agent_name": "pirate"});
+    body["context"] = json!({"agent_name": "Pirate"});
     api.wait(&api.thread().await, body).await;
     assert_eq!(each(&learnt(&api).await["facts"], "agent"), json!(["pirate"]));
 
@@ -199,6 +199,10 @@ async fn what_a_custom_agent_is_told_stays_out_of_the_default_chat_and_a_pinned_
     assert!(heard.contains("Wants short replies.") && !heard.contains("Barnacle"));
     learnt(&api).await;
     assert_eq!(stack.model.extractions().len(), 3, "a model that answers no JSON is asked twice");
+
+    api.call(Method::DELETE, "/api/agents/pirate", Value::Null).await;
+    let left = api.post("/api/memory/search", json!({"query": "Barnacle", "all_agents": true})).await;
+    assert_eq!(left["results"], json!([]));
 }
 
 #[tokio::test]

@@ -15,14 +15,39 @@ const SKILL: &str = "---\nname: marmalade\ndescription: Makes it.\n---\nBoil.";
 const OUTPUT: &str = "/mnt/user-data/outputs";
 /// A method or `*`, and how the path starts.
 const FOR_ADMINS: &[&str] = &[
-    "* /api/audit", "* /api/auth/links", "* /api/feedback", "* /api/invitations", "* /api/limits", "* /api/local-model",
-    "* /api/mcp", "* /api/memory/index", "* /api/model-test", "* /api/network", "* /api/programs/{name}/grants", "* /api/programs/{name}/reload", "* /api/search", "* /api/usage/team", "* /api/users",
-    "DELETE /api/models", "DELETE /api/programs", "PATCH /api/memory/documents", "POST /api/models", "POST /api/programs$", "PUT /api/model", "PUT /api/tool-policy",
+    "* /api/audit",
+    "* /api/auth/links",
+    "* /api/feedback",
+    "* /api/invitations",
+    "* /api/limits",
+    "* /api/local-model",
+    "* /api/mcp",
+    "* /api/memory/index",
+    "* /api/model-test",
+    "* /api/network",
+    "* /api/programs/{name}/grants",
+    "* /api/programs/{name}/reload",
+    "* /api/search",
+    "* /api/usage/team",
+    "* /api/users",
+    "DELETE /api/models",
+    "DELETE /api/programs",
+    "PATCH /api/memory/documents",
+    "POST /api/models",
+    "POST /api/programs$",
+    "PUT /api/model",
+    "PUT /api/tool-policy",
 ];
 /// The same name is each user's own, or the server's.
 const NOT_OWNED: &[&str] = &[
-    "* /api/models/", "* /api/programs/", "DELETE /api/langgraph/state/", "GET /api/langgraph/state/{scope}/{key}/versions",
-    "PUT /api/langgraph/state/", "PUT /api/memory/profile/", "PUT /api/skills/custom/", "PUT /api/workflows/",
+    "* /api/models/",
+    "* /api/programs/",
+    "DELETE /api/langgraph/state/",
+    "GET /api/langgraph/state/{scope}/{key}/versions",
+    "PUT /api/langgraph/state/",
+    "PUT /api/memory/profile/",
+    "PUT /api/skills/custom/",
+    "PUT /api/workflows/",
 ];
 /// They end the session that the walk needs. `accounts` tries them.
 const SIGNS_OUT: &[&str] = &["POST /api/auth/logout", "DELETE /api/account/sessions"];

@@ -39,6 +39,10 @@ async fn a_time_of_day_is_kept_through_both_changes_of_the_clocks_and_mistakes_a
         let times = api.post(&format!("{CRONS}/preview"), body).await;
         assert_eq!([0, 1, 2].map(|nth| &times[nth].as_str().unwrap()[..16]), expected);
     }
+    let far = json!({"schedule": "@daily", "timezone": "Pacific/Kiritimati", "after": "+262142-12-31T23:59:59Z"});
+    assert_eq!(status_of(&api, Method::POST, &format!("{CRONS}/preview"), far).await, 422);
+    let off = create(&api, "Hello", json!({"schedule": "@daily", "enabled": false})).await;
+    assert_eq!(status_of(&api, Method::PATCH, &off, json!({"assistant_id": "nobody"})).await, 422);
     for (settings, cause) in [
         (json!({"schedule": "daily"}), "`schedule`"),
         (json!({"schedule": "0 0 30 2 *"}), "never comes"),

@@ -62,9 +62,15 @@ async fn to_the_end(app: &App, by: UserId, account: Account) -> Result<(), ApiEr
     request_id::spawn(deleting).await.map_err(ApiError::internal)?
 }
 
+/// Pauses the user's schedules, cancels their runs and revokes their share links.
+pub(crate) async fn halt(app: &App, user: UserId) -> Result<(), ApiError> {
+    Ok(app.runtime.call(Method::POST, &format!("/internal/runtime/users/{user}/halt"), None::<&()>).await?)
+}
+
 async fn belongings(app: &App, owner: UserId, keep_bookkeeping: bool) -> Result<(), ApiError> {
     let belongings = app.accounts.store.belongings(owner);
     for _ in 0..MOST_PASSES {
+        halt(app, owner).await?;
         for id in belongings.threads().await.map_err(store_failure)? {
             let route = OwnedThread { id, owner }.at_runtime("");
             match app.runtime.call::<(), ()>(Method::DELETE, &route, None).await {

@@ -24,9 +24,12 @@ impl Accounts {
 
     /// Schedules and queued runs need no credential, so they are stopped here.
     pub(crate) async fn refuse_disabled(&self, id: UserId) -> Result<(), ApiError> {
+        if id == self.admin.id {
+            return Ok(());
+        }
         match self.store.user(id).await.map_err(store_failure)? {
-            Some(user) if user.account.disabled => Err(ApiError::forbidden("The account of this run is disabled.")),
-            _ => Ok(()),
+            Some(user) if !user.account.disabled => Ok(()),
+            _ => Err(ApiError::forbidden("The account of this run is disabled or deleted.")),
         }
     }
 

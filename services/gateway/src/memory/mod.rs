@@ -56,7 +56,9 @@ impl Memory {
 
 /// The custom agent that a name stands for. The lead's names stand for none.
 pub(crate) fn scope(agent: Option<&str>) -> Option<String> {
-    agent.filter(|name| !NAMES_OF_THE_LEAD.contains(name)).map(Into::into)
+    agent
+        .map(|name| name.trim().to_lowercase())
+        .filter(|name| !name.is_empty() && !NAMES_OF_THE_LEAD.contains(&name.as_str()))
 }
 
 /// Each stage is counted before the one that it feeds, so that nothing slips between two counts.
@@ -70,6 +72,18 @@ pub(crate) async fn status(app: &App, user: UserId) -> Result<MemoryStatus, ApiE
         extraction,
         counts: app.memory.store.passage_counts(user).await.map_err(store_failure)?,
     })
+}
+
+/// So that a later agent of that name starts afresh.
+pub(crate) async fn forget_agent(app: &App, user: UserId, name: &str) -> Result<(), ApiError> {
+    let Some(name) = scope(Some(name)) else { return Ok(()) };
+    app.facts
+        .edit(user, |book| {
+            book.facts.retain(|fact| fact.agent.as_ref() != Some(&name));
+            Ok(())
+        })
+        .await?;
+    app.memory.change(user, &[PassageChange::ForgetScope(name)]).await.map(drop).map_err(store_failure)
 }
 
 pub(crate) async fn forget_all(app: &App, user: UserId) -> Result<(), ApiError> {

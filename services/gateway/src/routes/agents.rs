@@ -55,8 +55,9 @@ async fn agents_change(
     app.agents.change(user.id, &name, change).await.map(Json)
 }
 
-/// Delete an agent of yours
+/// Delete an agent of yours, with its memory
 #[utoipa::path(delete, path = "/api/agents/{name}", tag = "Agents", params(("name" = String, Path)), responses((status = 204)))]
 async fn agents_delete(State(app): State<App>, user: User, Path(name): Path<String>) -> Result<StatusCode, ApiError> {
-    app.agents.delete(user.id, &name).await.map(|()| StatusCode::NO_CONTENT)
+    app.agents.delete(user.id, &name).await?;
+    crate::memory::forget_agent(&app, user.id, &name).await.map(|()| StatusCode::NO_CONTENT)
 }

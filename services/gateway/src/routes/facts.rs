@@ -10,6 +10,9 @@ use utoipa_axum::routes;
 use crate::memory::scope;
 use crate::state::App;
 
+/// Room for the longest text with all its versions.
+const FACT_BYTES: usize = 384 << 10;
+
 type Answer = Result<Json<WholeMemory>, ApiError>;
 
 pub(super) fn routes() -> OpenApiRouter<App> {
@@ -37,7 +40,17 @@ async fn memory_export(State(app): State<App>, user: User) -> Answer {
 /// It is added to what you have. A fact with the same id is replaced, and so is a section that the export fills.
 #[utoipa::path(post, path = "/api/memory/import", tag = "Memory", request_body = MemoryImport,
     responses((status = 200, body = WholeMemory)))]
-async fn memory_import(State(app): State<App>, user: User, Json(import): Json<MemoryImport>) -> Answer {
+async fn memory_import(State(app): State<App>, user: User, Json(mut import): Json<MemoryImport>) -> Answer {
+    let (facts, most) = (import.facts.as_deref_mut().unwrap_or_default(), app.facts.settings.max_facts);
+    if facts.len() > most {
+        return Err(ApiError::too_large(Refusal::Full(most).to_string()));
+    }
+    for (nth, fact) in facts.iter_mut().enumerate() {
+        if serde_json::to_vec(fact).map_err(ApiError::internal)?.len() > FACT_BYTES {
+            return Err(ApiError::too_large(format!("`facts[{nth}]` has over {} KiB in all.", FACT_BYTES >> 10)));
+        }
+        fact.agent = scope(fact.agent.as_deref());
+    }
     edit(&app, &user, |book| book.import(import.clone())).await
 }
 

@@ -109,13 +109,16 @@ struct Conversation {
     conversation_id: String,
 }
 
-/// Forget the episodes of one conversation
+/// Forget one conversation, and the facts that came only from it
 #[utoipa::path(delete, path = "/api/memory/episodes", tag = "Memory", params(Conversation), responses((status = 204)))]
 async fn episodes_delete_conversation(
     State(app): State<App>,
     user: User,
     Query(Conversation { conversation_id: id }): Query<Conversation>,
 ) -> Result<StatusCode, ApiError> {
+    if let Ok(thread) = id.parse() {
+        app.facts.forget_thread(user.id, &thread).await?;
+    }
     let changes =
         [SourceKind::Conversation, SourceKind::Thread].map(|kind| PassageChange::ForgetSource(kind, id.clone()));
     match app.memory.change(user.id, &changes).await.map_err(store_failure)? {

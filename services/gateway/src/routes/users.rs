@@ -40,7 +40,11 @@ async fn users_change(
     Path(id): Path<UserId>,
     Json(change): Json<ChangeUser>,
 ) -> Result<Json<Account>, ApiError> {
-    app.accounts.change_user(admin.id, id, change).await.map(Json)
+    let account = app.accounts.change_user(admin.id, id, change).await?;
+    if account.disabled {
+        crate::accounts::erase::halt(&app, id).await?;
+    }
+    Ok(Json(account))
 }
 
 /// Delete a user and everything of theirs (admin)

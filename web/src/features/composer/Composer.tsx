@@ -105,7 +105,11 @@ export function Composer({ draftKey, placeholder, onSubmit, onStop, meter }: Pro
           onChange={(event) => setText(draftKey, event.target.value)}
           onKeyDown={(event) => {
             if (slash.onKey(event)) return;
-            if (event.key === "ArrowUp" && text === "" && !event.nativeEvent.isComposing) performerOf("editLast")?.();
+            if (event.key === "ArrowUp" && text === "" && !event.nativeEvent.isComposing) {
+              // Or the key would go on to move the caret in the box that opens.
+              event.preventDefault();
+              performerOf("editLast")?.();
+            }
             const steer = event.ctrlKey || event.metaKey;
             if (!isSendKey(event) || (touch && !steer)) return;
             event.preventDefault();

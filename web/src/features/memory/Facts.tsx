@@ -82,7 +82,10 @@ function FactRow({ fact, named }: { fact: Schemas["Fact"]; named: boolean }) {
         />
         <Confirm
           title={t("Forget this fact?")}
-          description={content}
+          description={t(
+            "“{{content}}” goes for good. A message in which you said it is still recalled, until you forget that under Conversations.",
+            { content },
+          )}
           verb={t("Forget")}
           onConfirm={() =>
             unwrap(api.DELETE("/api/memory/facts/{fact_id}", { params: { path: { fact_id: id } } })).then(refreshMemory)

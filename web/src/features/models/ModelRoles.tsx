@@ -10,7 +10,12 @@ type Role = Schemas["ModelRole"];
 const ROLES: { role: Role; label: string; hint: string; none?: string }[] = [
   { role: "default", label: t("Default model"), hint: t("For a run that names no model") },
   { role: "fast", label: t("Fast model"), hint: t("For titles, summaries and suggestions"), none: t("None") },
-  { role: "embedding", label: t("Embedding model"), hint: t("Nothing uses it yet"), none: t("None") },
+  {
+    role: "embedding",
+    label: t("Embedding model"),
+    hint: t("Searches memory by meaning"),
+    none: t("The built-in one"),
+  },
 ];
 
 export function ModelRoles({ models }: { models: Model[] }) {

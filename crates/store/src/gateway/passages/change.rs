@@ -31,6 +31,8 @@ pub enum PassageChange {
     Forget(PassageId),
     ForgetSource(SourceKind, String),
     ForgetKind(SourceKind),
+    /// All of a custom agent's.
+    ForgetScope(String),
 }
 
 /// The same source and item always have the same id, which makes a repeated write harmless.
@@ -49,6 +51,7 @@ pub(in crate::gateway) fn with_passages(write: Write, owner: UserId, changes: &[
             PassageChange::ForgetSource(kind, id) => {
                 forget(owner).push("AND source_kind = $2 AND source_id = $3 RETURNING 1").bind(Name(kind)).bind(id)
             }
+            PassageChange::ForgetScope(agent) => forget(owner).push("AND scope = $2").bind(agent),
             PassageChange::ForgetKind(kind) => forget(owner).push("AND source_kind = $2").bind(Name(kind)),
         })
     })

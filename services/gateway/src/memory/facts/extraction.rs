@@ -112,6 +112,7 @@ async fn learn(app: &App, job: &Extraction) -> Result<(), Failure> {
 }
 
 async fn ask(app: &App, user: UserId, messages: &[&Said], question: String) -> Result<Lesson, Failure> {
+    app.accounts.refuse_disabled(user).await?;
     app.limits.check_budget(user).await?;
     let model = match &app.facts.settings.model_name {
         Some(name) => setup::models(app, Some(name)).await?.model,

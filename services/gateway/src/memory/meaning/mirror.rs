@@ -34,14 +34,15 @@ impl Mirror {
         let (collection, owners) = (self.collection.as_ref()?, owners.iter().map(|owner| owner.0).collect::<Vec<_>>());
         let search = async {
             match collection.nearest(&owners, &query.space, query.vector.clone(), limit as u64).await {
-                // Nothing of this model's has been indexed yet.
-                Err(_) if collection.dimensions().await? != Some(query.vector.len() as u64) => Ok(Vec::new()),
-                outcome => outcome,
+                Err(_) if collection.dimensions().await? != Some(query.vector.len() as u64) => Ok(None),
+                outcome => outcome.map(Some),
             }
         };
         let outcome = tokio::time::timeout(SEARCH_TIMEOUT, search).await;
         let late = |_| format!("Qdrant did not answer within {SEARCH_TIMEOUT:?}.");
-        self.searches.watch(outcome.map_err(late).and_then(|found| found.map_err(cause)))
+        self.searches
+            .watch(outcome.map_err(late).and_then(|found| found.map_err(cause)))?
+            .ok_or_else(|| "Qdrant's collection is still to be filled.".into())
     }
 
     /// Sends one batch, and says whether there was any.
