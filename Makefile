@@ -88,8 +88,8 @@ bench: build
 	BROCKET_BIN="$(RELEASE)" cargo test --locked --workspace --bench graphs --bench memory --bench programs --bench recovery --bench state
 	BROCKET_BIN="$(RELEASE)" $(NPM) run bench
 
-sdk-check: build $(TOOLS)/installed
-	scripts/sdk-check "$(RELEASE)" "$(TOOLS)/bin/python"
+sdk-check: debug $(TOOLS)/installed
+	scripts/sdk-check "$(BROCKET_BIN)" "$(TOOLS)/bin/python"
 
 # With the tests' features, so that `make test` builds no dependency again.
 debug: needs web/dist/index.html

@@ -83,7 +83,7 @@ fn secrets(text: &str) -> Vec<Range<usize>> {
     });
     let cards = card.find_iter(text).filter(|number| has_check_digit(number.as_str()));
     let values = named.captures_iter(text).filter_map(|found| {
-        let value = found.name("value")?;
+        let value = found.name("value").filter(|value| !value.as_str().starts_with(BLANK))?;
         let bare = value.as_str().trim_end_matches(['.', ',', ';', ')']);
         let place = value.start()..value.start() + bare.len();
         if looks_made_up(bare) {

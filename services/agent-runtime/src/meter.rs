@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use brocket_protocol::memory::passage::MemoryTier;
 use brocket_protocol::run::RunStatus;
 use metrics::{Counter, counter, gauge, histogram};
 
@@ -19,6 +20,9 @@ fn runs(status: RunStatus, agent: &str) -> Counter {
 pub(crate) fn start() {
     for assistant in assistants::all_built_in() {
         ENDS.into_iter().for_each(|status| runs(status, &assistant.graph_id).increment(0));
+    }
+    for tier in MemoryTier::ALL {
+        counter!("brocket_recalled_tokens_total", "tier" => tier.name()).increment(0);
     }
 }
 

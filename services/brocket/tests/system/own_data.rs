@@ -51,8 +51,10 @@ async fn an_export_has_everything_of_the_users_and_a_deletion_leaves_nothing() {
         assert!(everything_kept(&stack).contains("marmalade"));
         assert!(delete("ann@example.com", PASSWORD).await < 300);
         assert_eq!(status_of(&ann, Method::GET, "/api/auth/me", Value::Null).await, 401);
-        // The audit log outlives an account, and has the names of the settings that it changed.
-        let is_gone = || !everything_kept(&stack).replace("PUT /api/skills/custom/marmalade", "").contains("marmalade");
+        // The audit log outlives an account, and has the names of its skills and keys.
+        let audited = ["PUT /api/skills/custom/marmalade", "Made the API key “marmalade”"];
+        let is_gone =
+            || !audited.iter().fold(everything_kept(&stack), |kept, line| kept.replace(line, "")).contains("marmalade");
         eventually("the snapshots' content to be collected", || async { is_gone().then_some(()) }).await;
         assert_eq!(admin.values(&kept).await["messages"][0]["content"], "Quince jelly");
         assert_eq!(admin.member("ann").await.post("/api/langgraph/threads/search", json!({})).await, json!([]));

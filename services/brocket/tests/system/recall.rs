@@ -80,7 +80,9 @@ async fn a_turn_is_recalled_where_it_matters_once_and_until_its_thread_is_delete
         );
         assert_eq!(status_of(&api, Method::GET, &at(&told, &route), Value::Null).await, 404);
         let metrics = Api::new(&stack.runtime(0).url(), "", Some(stack.token())).get("/metrics").await;
-        assert!(metrics.as_str().unwrap().contains("brocket_recalled_tokens_total{tier=\"episode\"}"));
+        let counted =
+            metrics.as_str().unwrap().split_once("brocket_recalled_tokens_total{tier=\"episode\"} ").unwrap().1;
+        assert!(!counted.starts_with('0'), "{counted:.20}");
 
         // A process that knows only the journal extends the request, and repeats no memory.
         settled(&api).await;

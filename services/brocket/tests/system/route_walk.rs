@@ -1,6 +1,7 @@
 //! Every described route, asked for by the owner of what it names and by another member. `gateway_access` asks as
 //! nobody. A new route with an id fails here until [`belongings`] has something of that kind.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use brocket_testkit::{Api, Method, Stack, Step, ask, eventually};
@@ -163,8 +164,14 @@ async fn a_member_reaches_what_is_theirs_and_nothing_of_anothers_or_of_the_admin
         }
         routes.retain(|(method, path)| !is_among(SIGNS_OUT, method, path));
         // What is read comes first, and what is deleted goes from the inside out.
-        routes
-            .sort_by_key(|(method, path)| (*method != Method::GET, *method == Method::DELETE, usize::MAX - path.len()));
+        routes.sort_by_key(|(method, path)| {
+            (
+                *method != Method::GET,
+                *method == Method::DELETE,
+                !path.contains('{'),
+                Reverse(path.replace("/langgraph", "").len()),
+            )
+        });
 
         // Those that would give the other member something of that name come last.
         let mut for_other = routes.clone();
@@ -184,7 +191,14 @@ async fn a_member_reaches_what_is_theirs_and_nothing_of_anothers_or_of_the_admin
             faults.extend((!is_right).then(|| format!("another member: {method} {path}: {status} {body:.200}")));
         }
         for (method, path) in routes.iter().filter(|(method, path)| !is_among(FOR_ADMINS, method, path)) {
+            let mut ids = ids.clone();
+            // Two routes delete a thread.
+            if *method == Method::DELETE && path.ends_with("/threads/{thread_id}") {
+                ids.insert("thread_id", owner.thread().await);
+            }
             let (status, body) = try_route(&owner, method, path, &ids).await;
+            // LangGraph's answer for a run that cannot be cancelled any more.
+            let status = if body.contains("has ended already") { 409 } else { status };
             let is_theirs = path.contains('{') && !is_among(NOT_OWNED, method, path);
             let is_wrong = matches!(status, 401 | 403 | 500..)
                 || (is_theirs && status == 404)

@@ -29,7 +29,8 @@ async fn a_workflow_is_kept_as_it_was_written_for_its_owner_alone_on_every_repli
         assert_eq!(replica.admin.get("/api/workflows/mine").await["text"], TEXT);
         assert_eq!(replica.admin.get("/api/workflows").await["workflows"][0]["description"], "Écrit");
         assert_eq!(offered(&replica, owner).await, ["mine"]);
-        assert!(offered(&replica, UserId::random()).await.is_empty());
+        let other = served.admin.member("other").await.user_id().await;
+        assert!(offered(&replica, other.parse().unwrap()).await.is_empty());
 
         for status in [200, 404] {
             assert_eq!(replica.admin.call(Method::DELETE, "/api/workflows/mine", Value::Null).await.0, status);
