@@ -9,7 +9,8 @@ use serde::Deserialize;
 use tokenizers::Encoding;
 
 use crate::Error;
-use crate::kernels::{Attention, Gelu, HEAD};
+use crate::dense::Dense;
+use crate::kernels::{Add, Attention, Gelu, HEAD};
 use crate::weights::Weights;
 
 #[derive(Deserialize)]
@@ -35,27 +36,6 @@ struct Layer {
     widen: Dense,
     narrow: Dense,
     output_norm: LayerNorm,
-}
-
-/// Its weights are kept as inputs by outputs, which a product with few rows can use without copying.
-pub(crate) struct Dense {
-    weight: Tensor,
-    bias: Tensor,
-}
-
-impl Dense {
-    /// Several layers that read the same input become one, with their outputs side by side.
-    pub fn load(weights: &Weights, names: &[String]) -> Result<Self, Error> {
-        let joined = |part: &str| {
-            let parts = names.iter().map(|name| weights.tensor(&format!("{name}.{part}")));
-            Ok::<_, Error>(Tensor::cat(&parts.collect::<Result<Vec<_>, _>>()?, 0)?)
-        };
-        Ok(Self { weight: joined("weight")?.t()?.contiguous()?, bias: joined("bias")? })
-    }
-
-    pub fn forward(&self, input: &Tensor) -> candle_core::Result<Tensor> {
-        input.matmul(&self.weight)?.broadcast_add(&self.bias)
-    }
 }
 
 impl Bert {
@@ -103,13 +83,14 @@ impl Bert {
         let positions = look_up(&self.positions, texts.iter().flat_map(|text| 0..text.len() as u32).collect())?;
         let segments = look_up(&self.segments, texts.iter().flat_map(Encoding::get_type_ids).copied().collect())?;
         let words = self.weights.rows("embeddings.word_embeddings.weight", &words)?;
-        let mut state = self.norm.forward(&((words + positions)? + segments)?)?;
+        let sum = |first: Tensor, second: &Tensor| first.inplace_op2(second, &Add).map(|()| first);
+        let mut state = self.norm.forward(&sum(sum(words, &positions)?, &segments)?)?;
         for layer in &self.layers {
             let attended = layer.query_key_value.forward(&state)?.apply_op1_no_bwd(&Attention { texts: &spans })?;
-            state = layer.attended_norm.forward(&(layer.attended.forward(&attended)? + state)?)?;
+            state = layer.attended_norm.forward(&sum(layer.attended.forward(&attended)?, &state)?)?;
             let wide = layer.widen.forward(&state)?;
             wide.inplace_op1(&Gelu)?;
-            state = layer.output_norm.forward(&(layer.narrow.forward(&wide)? + state)?)?;
+            state = layer.output_norm.forward(&sum(layer.narrow.forward(&wide)?, &state)?)?;
         }
         spans.iter().map(|span| Ok(state.narrow(0, span.start, span.len())?)).collect()
     }

@@ -1,9 +1,9 @@
-//! The two steps that candle has no fast form of. They are plain loops, which the compiler turns into the widest
+//! The steps that candle has no fast form of. They are plain loops, which the compiler turns into the widest
 //! vector instructions that the processor has.
 
 use std::ops::Range;
 
-use candle_core::{CpuStorage, CustomOp1, InplaceOp1, Layout, Result, Shape, bail};
+use candle_core::{CpuStorage, CustomOp1, InplaceOp1, InplaceOp2, Layout, Result, Shape, bail};
 
 /// How many scores are worked out together.
 const LANES: usize = 16;
@@ -34,6 +34,25 @@ impl InplaceOp1 for Gelu {
     }
 }
 
+/// candle's own sum starts threads that spin while they wait, beside those that the texts are already spread over.
+pub(crate) struct Add;
+
+impl InplaceOp2 for Add {
+    fn name(&self) -> &'static str {
+        "add"
+    }
+
+    fn cpu_fwd(&self, sums: &mut CpuStorage, layout: &Layout, terms: &CpuStorage, other: &Layout) -> Result<()> {
+        let (CpuStorage::F32(sums), CpuStorage::F32(terms), Some((start, end)), true) =
+            (sums, terms, layout.contiguous_offsets(), layout == other)
+        else {
+            bail!("add takes contiguous floats of one shape")
+        };
+        sums[start..end].iter_mut().zip(&terms[start..end]).for_each(|(sum, term)| *sum += term);
+        Ok(())
+    }
+}
+
 /// Self-attention within each of several texts that lie end to end, so that none is padded.
 /// A row of the input is a token's queries, keys and values.
 pub(crate) struct Attention<'a> {
@@ -55,12 +74,25 @@ impl CustomOp1 for Attention<'_> {
         for text in self.texts {
             let (input, _) = input[text.start * row..text.end * row].as_chunks();
             let (output, _) = output[text.start * width..text.end * width].as_chunks_mut();
-            pulp::Arch::new().dispatch(
-                #[inline(always)]
-                || attend(input, output, width / HEAD),
-            );
+            pulp::Arch::new().dispatch(Attend { input, output, heads: width / HEAD });
         }
         Ok((CpuStorage::F32(output), (tokens, width).into()))
+    }
+}
+
+/// As a closure, it would be too large to be compiled with the wider instructions.
+struct Attend<'a> {
+    input: &'a [[f32; HEAD]],
+    output: &'a mut [[f32; HEAD]],
+    heads: usize,
+}
+
+impl pulp::WithSimd for Attend<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: pulp::Simd>(self, _: S) {
+        attend(self.input, self.output, self.heads);
     }
 }
 

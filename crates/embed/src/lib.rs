@@ -4,6 +4,7 @@
 //! It reads a model from a folder. It does not know where models come from or what the texts are. Every call blocks.
 
 mod bert;
+mod dense;
 mod kernels;
 mod models;
 mod packed;

@@ -7,7 +7,8 @@ use rayon::prelude::*;
 use tokenizers::{EncodeInput, Encoding, Tokenizer, TruncationParams};
 
 use crate::Error;
-use crate::bert::{Bert, Dense};
+use crate::bert::Bert;
+use crate::dense::Dense;
 
 /// Enough for fast matrix products, and few enough for the activations to stay in the processor's cache.
 const TOKENS_A_PASS: usize = 320;

@@ -76,7 +76,9 @@ impl TryFrom<String> for Month {
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
         let first = NaiveDate::parse_from_str(&format!("{text}-01"), "%Y-%m-%d").ok().map(Self);
-        first.filter(|month| text.len() == 7 && month.0.year() >= 0 && month.to_string() == text).ok_or("a month is written as in 2026-03")
+        first
+            .filter(|month| text.len() == 7 && month.0.year() >= 0 && month.to_string() == text)
+            .ok_or("a month is written as in 2026-03")
     }
 }
 

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use brocket_testkit::{Api, Setup, Stack};
 use serde_json::{Value, json};
+use sqlx::{Connection, SqliteConnection};
 
 const SEARCHES: usize = 500;
 
@@ -88,27 +89,43 @@ async fn recall(name: &str, stack: &Stack, users: &[Value]) {
     );
 }
 
-/// The same conversations over and over, under new ids. Nothing is shared between equal texts.
+/// The same conversations over and over, under new ids. Only the first round is embedded: the others get copies of
+/// its vectors, which saves twenty minutes and changes nothing for a search.
 async fn large(stack: &Stack, users: &[Value], size: usize) {
-    let (api, began, mut left) = (stack.api(), Instant::now(), size);
-    for (number, conversation) in users.iter().flat_map(|user| list(user, "conversations")).cycle().enumerate() {
-        let messages: Vec<_> = list(conversation, "messages").iter().take(left).collect();
-        left -= messages.len();
+    let (api, round) = (stack.api(), users.iter().flat_map(|user| list(user, "conversations")));
+    let (distinct, mut sent) = (round.clone().map(|it| list(it, "messages").len()).sum::<usize>().min(size), 0);
+    api.post("/api/memory/facts", json!({"content": "This loads the model."})).await;
+    ready(&api).await;
+    let mut began = Instant::now();
+    for (number, conversation) in round.cycle().enumerate() {
+        let messages: Vec<_> = list(conversation, "messages").iter().take(size - sent).collect();
+        sent += messages.len();
         api.post("/api/memory/episodes", json!({"conversation_id": number.to_string(), "messages": messages})).await;
-        if left == 0 {
+        if sent == distinct {
+            ready(&api).await;
+            let (rate, peak) = (sent as f64 / began.elapsed().as_secs_f64(), memory(stack, "VmHWM"));
+            println!("large: {sent} messages embedded at {rate:.0} a second; peak {peak} MiB");
+            began = Instant::now();
+        }
+        if sent == size {
             break;
         }
     }
-    let imported = began.elapsed().as_secs_f64();
-    ready(&api).await;
-    let (indexed, peak) = (began.elapsed().as_secs_f64(), memory(stack, "VmHWM"));
-    let [by_words, by_meaning] = [imported, indexed].map(|seconds| size as f64 / seconds);
     println!(
-        "large: {size} messages: imported at {by_words:.0} a second, embedded at {by_meaning:.0} a second; peak {peak} MiB"
+        "large: {size} messages, imported at {:.0} a second",
+        (size - distinct) as f64 / began.elapsed().as_secs_f64()
     );
-
     stack.stop().await;
+    let url = format!("sqlite://{}", stack.data_dir().join("brocket.db").display());
+    let mut database = SqliteConnection::connect(&url).await.expect("the server's database");
+    let copy = "UPDATE passages SET vector = done.vector, space = done.space
+                FROM (SELECT text, speaker, vector, space FROM passages WHERE space <> '' GROUP BY 1, 2) AS done
+                WHERE passages.space = '' AND passages.text = done.text AND passages.speaker = done.speaker";
+    sqlx::query(copy).execute(&mut database).await.expect("the copy");
+    database.close().await.expect("a clean close");
+
     stack.start().await;
+    assert_eq!(api.get("/api/memory/status").await["pending"], 0);
     let (questions, mut times) = (users.iter().flat_map(|user| list(user, "questions")), Vec::new());
     for question in questions.take(SEARCHES + 1) {
         search(&api, question, &mut times).await;
