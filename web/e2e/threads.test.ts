@@ -74,3 +74,19 @@ test("a link shows a stranger the thread as it was, runs nothing of it, and can 
   await reader.reload();
   await reader.getByText("This link has been revoked").waitFor();
 });
+
+test("a long thread shows its end, earlier turns on request, and the turn that a link names", async () => {
+  const { page, server } = await startApp();
+  await server.send("POST", "/api/langgraph/threads", { thread_id: "long", metadata: { graph_id: "agent" } });
+  const messages = Array.from({ length: 100 }, (_, nth) => ({
+    id: `m${nth}`,
+    type: nth % 2 ? "ai" : "human",
+    content: `Line ${nth}.`,
+  }));
+  await server.send("POST", "/api/langgraph/threads/long/state", { values: { messages } });
+  await page.goto(`${server.url}/threads/long`);
+  await button(page, "Show 20 earlier turns").click();
+  await expect.poll(() => page.locator("article").count()).toBe(40);
+  await page.goto(`${server.url}/threads/long#m3`);
+  await expectTexts(page.locator("article[aria-current]")).toEqual([expect.stringContaining("Line 3.")]);
+});

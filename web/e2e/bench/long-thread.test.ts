@@ -13,7 +13,9 @@ const answer = (turn: number) =>
 
 test("a thread of 2,000 messages is opened, and gets 200 tokens a second", async () => {
   const { page, model, server } = await startApp({ swift: { context_window: 1_000_000 } });
-  const { thread_id } = (await server.send("POST", "/api/langgraph/threads", {})) as { thread_id: string };
+  const { thread_id } = (await server.send("POST", "/api/langgraph/threads", { metadata: { graph_id: "agent" } })) as {
+    thread_id: string;
+  };
   for (let turn = 0; turn < TURNS; turn++) {
     const messages = [
       { type: "human", content: `Question ${turn}` },
@@ -24,8 +26,9 @@ test("a thread of 2,000 messages is opened, and gets 200 tokens a second", async
   const opened: number[] = [];
   for (let trial = 0; trial < 5; trial++) {
     await page.goto(`${server.url}/threads/${thread_id}`, { waitUntil: "commit" });
-    const isDrawn = `[...document.querySelectorAll("h2")].at(-1)?.textContent === "Answer ${TURNS - 1}" && performance.now()`;
-    opened.push(Math.round((await (await page.waitForFunction(isDrawn)).jsonValue()) as number));
+    const isDrawn = (last: string) =>
+      [...document.querySelectorAll("h2")].at(-1)?.textContent === last && performance.now();
+    opened.push(Math.round(Number(await (await page.waitForFunction(isDrawn, `Answer ${TURNS - 1}`)).jsonValue())));
   }
   console.log(`From the navigation until the last answer is drawn, in ms: ${opened.join(", ")}`);
 

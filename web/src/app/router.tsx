@@ -1,4 +1,5 @@
 import { createRootRoute, createRoute, createRouter, lazyRouteComponent } from "@tanstack/react-router";
+import { preloadMarkdown } from "@/features/markdown/Markdown";
 import { NewThreadPage } from "@/features/threads/NewThreadPage";
 import { t } from "@/i18n";
 import { DeadEnd } from "./DeadEnd";
@@ -13,6 +14,7 @@ const thread = createRoute({
   getParentRoute,
   path: "/threads/$threadId",
   component: lazyRouteComponent(() => import("@/features/threads/ThreadPage"), "ThreadPage"),
+  loader: preloadMarkdown,
   remountDeps: ({ params }) => params.threadId,
 });
 const settings = createRoute({

@@ -4,7 +4,7 @@ import { flushSync } from "react-dom";
 import type { Turn } from "./turns";
 
 /** A long thread opens with this many turns, and shows as many more each time that it is asked. */
-export const PAGE = 30;
+export const PAGE = 20;
 /** How many turns are shown on either side of one that the address names. */
 const AROUND = 3;
 

@@ -1,8 +1,16 @@
-import { lazy, memo } from "react";
+import { lazy, memo, useState } from "react";
 import { Fallback } from "@/ui/Fallback";
 import { isTractable } from "./limits";
 
-const RichText = lazy(() => import("./RichText"));
+const Lazy = lazy(() => import("./RichText"));
+let loaded: typeof import("./RichText").default | undefined;
+
+/** For a page that is sure to need it. React holds back what was suspended for 300 ms, however soon it is there. */
+export const preloadMarkdown = () =>
+  import("./RichText").then(
+    (module) => void (loaded = module.default),
+    () => {},
+  );
 
 interface Props {
   text: string;
@@ -13,6 +21,7 @@ interface Props {
 }
 
 export const Markdown = memo(function Markdown({ text, ...props }: Props) {
+  const [RichText] = useState(() => loaded ?? Lazy);
   const plain = <p className="whitespace-pre-wrap">{text}</p>;
   return (
     <div className="markdown">
