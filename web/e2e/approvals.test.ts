@@ -42,7 +42,7 @@ test("calls that wait through a restart are approved, edited and rejected togeth
 
   await button(calls.nth(0), "Approve").click();
   await button(calls.nth(1), "Edit").click();
-  await page.getByLabel("Command").fill("touch edited");
+  await page.getByRole("textbox", { name: "Command" }).fill("touch edited");
   await inspect(page, "approval");
   await button(page, "Approve the edit").click();
   await button(calls.nth(2), "Reject").click();
