@@ -1,5 +1,5 @@
 import { Link, Navigate, useParams } from "@tanstack/react-router";
-import type { ComponentType } from "react";
+import { createElement, type ComponentType } from "react";
 import { AgentSettings } from "@/features/agents/AgentSettings";
 import { useIsAdmin } from "@/features/auth/account";
 import { McpSettings } from "@/features/mcp/McpSettings";
@@ -39,7 +39,6 @@ export function SettingsPage() {
   const { tab } = useParams({ strict: false });
   const usable = tabsFor(useIsAdmin());
   const shown = usable.find(({ id }) => id === tab);
-  const Content = shown && CONTENTS[shown.id];
   if (!tab && usable[0]) return <Navigate to="/settings/$tab" params={{ tab: usable[0].id }} replace />;
   return (
     <>
@@ -58,8 +57,8 @@ export function SettingsPage() {
               </Link>
             ))}
           </nav>
-          {Content ? (
-            <Content />
+          {shown ? (
+            createElement(CONTENTS[shown.id])
           ) : (
             <Notice>
               {TABS.some(({ id }) => id === tab)
