@@ -8,7 +8,7 @@ import { HOST_NAME, inspect, openPage } from "../support/browser";
 import { WAIT_AT_GATE } from "../support/gate";
 import { MODEL_KEY, type Model } from "../support/model";
 import { chartDespite } from "./job";
-import { cloneProject, freePort, serviceOf, type Project } from "./project";
+import { complaintsIn, cloneProject, freePort, serviceOf, type Project } from "./project";
 
 /** How long nginx bears a silent stream here. A heartbeat comes every 5 s. */
 const SILENCE_SECONDS = 14;
@@ -67,9 +67,7 @@ test("every service is healthy, only nginx has a port, and only the manager sees
   expect(those(({ Mounts }) => Mounts.some(({ Source }) => Source.endsWith(".sock")))).toEqual(["sandbox-manager"]);
   const told = those(({ Config }) => Config.Env.includes("BROCKET_QDRANT_URL=http://qdrant:6334"));
   expect(told).toEqual(["agent-runtime", "gateway"]);
-  expect(await project.compose("logs gateway agent-runtime sandbox-manager nginx")).not.toMatch(
-    / (WARN|ERROR) |\[(warn|error)\]/,
-  );
+  expect(complaintsIn(await project.compose("logs gateway agent-runtime sandbox-manager nginx"))).toEqual([]);
 
   const { services } = JSON.parse(await project.compose("config --format json")) as { services: { qdrant: object } };
   expect(services.qdrant).toMatchObject({

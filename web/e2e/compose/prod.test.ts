@@ -7,7 +7,7 @@ import { HOST_NAME, openPage } from "../support/browser";
 import { MODEL_KEY } from "../support/model";
 import { ADMIN_TOKEN } from "../support/server";
 import { chartDespite } from "./job";
-import { cloneProject, freePort, serviceOf } from "./project";
+import { complaintsIn, cloneProject, freePort, serviceOf } from "./project";
 
 test("over TLS, the second runtime finishes the job of one that is killed", { timeout: 600_000 }, async () => {
   const [http, https] = [await freePort(), await freePort()];
@@ -52,9 +52,7 @@ test("over TLS, the second runtime finishes the job of one that is killed", { ti
     expect(Object.keys(PortBindings ?? {}).sort()).toEqual(service === "nginx" ? ["443/tcp", "80/tcp"] : []);
     expect(container.Config.Env.join().includes(MODEL_KEY), service).toBe(service === "gateway");
   }
-  expect(await project.compose("logs gateway agent-runtime sandbox-manager nginx")).not.toMatch(
-    / (WARN|ERROR) |\[(warn|error)\]/,
-  );
+  expect(complaintsIn(await project.compose("logs gateway agent-runtime sandbox-manager nginx"))).toEqual([]);
 
   const origin = `https://${HOST_NAME}:${https}`;
   const trusting = ["--noproxy", "*", "--cacert", "tls/fullchain.pem", "--resolve", `${HOST_NAME}:${https}:127.0.0.1`];

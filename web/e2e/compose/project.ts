@@ -110,3 +110,11 @@ export async function cloneProject(settings: Record<string, string>) {
 }
 
 export type Project = Awaited<ReturnType<typeof cloneProject>>;
+
+/** The warnings and errors in a log. Qdrant is not started here, which the gateway is right to report. */
+export const complaintsIn = (log: string) =>
+  log
+    .split("\n")
+    .filter(
+      (line) => / (WARN|ERROR) |\[(warn|error)\]/.test(line) && !line.includes("Qdrant failed: nothing answers at"),
+    );
