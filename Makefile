@@ -15,7 +15,7 @@ export BROCKET_BIN := $(TARGET)/debug/brocket
 export PATH := $(PATH):$(CURDIR)/target/tools/bin
 
 .PHONY: run build test e2e test-docker test-compose test-model test-monitoring lint bench sdk-check debug needs
-.PHONY: test-skills sandbox-python
+.PHONY: test-skills sandbox-python dist test-install test-storage test-deploy api-check bench-check bench-web
 .NOTPARALLEL:
 
 # What each goal needs besides the toolchains. It is checked first, so nobody waits for a build to
@@ -29,7 +29,13 @@ NEEDS.test-docker := clients docker openssl python unshare
 NEEDS.test-compose := docker compose chromium curl openssl
 NEEDS.test-model := bubblewrap python curl
 NEEDS.test-monitoring := promtool curl
-NEEDS.bench := bubblewrap postgres chromium
+NEEDS.test-storage := bubblewrap python postgres seaweedfs
+NEEDS.test-deploy := helm systemd python
+NEEDS.test-install := clients bubblewrap python
+NEEDS.bench := bubblewrap python postgres
+NEEDS.bench-web := bubblewrap chromium
+NEEDS.bench-check := bubblewrap python
+NEEDS.api-check := bubblewrap python unshare
 NEEDS.lint := clippy rustfmt $(if $(PYTHON_SOURCES),python)
 NEEDS.sdk-check := bubblewrap python
 
@@ -39,6 +45,9 @@ run: build
 
 build: needs web/dist/index.html
 	cargo build --locked --release --package brocket
+
+dist: build
+	scripts/dist "$(RELEASE)" "$(TARGET)/dist"
 
 test: needs web/dist/index.html test-skills
 	cargo test --locked --workspace --no-fail-fast
@@ -72,10 +81,22 @@ test-model: debug
 test-monitoring: debug
 	scripts/monitoring-check "$(BROCKET_BIN)"
 
+test-storage: debug
+	cargo test --locked --workspace --test system managers:: -- --ignored
+
+test-deploy: needs $(TOOLS)/installed
+	scripts/helm-check "$(TOOLS)/bin/python"
+	scripts/systemd-check
+
+test-install: debug
+	scripts/install-check "$(TARGET)" $(ARGS)
+
+# Clippy runs as the compiler of the debug build. `cargo clippy` would go through every dependency once more.
+lint: export RUSTC_WORKSPACE_WRAPPER := clippy-driver
+lint: export CLIPPY_ARGS := -Dwarnings
 lint: debug $(if $(PYTHON_SOURCES),$(TOOLS)/installed)
 	cargo fmt --all --check
-	cargo clippy --locked --workspace --all-targets -- -D warnings
-	cargo clippy --locked --workspace $(REAL_MODEL_TESTS) -- -D warnings
+	cargo build --locked --workspace --examples $(REAL_MODEL_TESTS)
 	$(NPM) run lint
 	$(NPM) run typecheck
 	$(NPM) run check-api
@@ -83,10 +104,18 @@ lint: debug $(if $(PYTHON_SOURCES),$(TOOLS)/installed)
 	$(if $(PYTHON_SOURCES),"$(TOOLS)/bin/ruff" format --check $(PYTHON_SOURCES))
 	$(if $(TYPED_PYTHON),"$(TOOLS)/bin/mypy" $(TYPED_PYTHON))
 
-# Only the server has to be optimised, so the harness shares the tests' build.
-bench: build
-	BROCKET_BIN="$(RELEASE)" cargo test --locked --workspace --bench graphs --bench memory --bench programs --bench recovery --bench state
+bench: needs web/dist/index.html
+	cargo build --locked --release --package brocket --package brocket-bench
+	BROCKET_BIN="$(RELEASE)" "$(RELEASE)-bench" $(ARGS)
+
+bench-web: build
 	BROCKET_BIN="$(RELEASE)" $(NPM) run bench
+
+bench-check: debug
+	scripts/bench-check "$(BROCKET_BIN)" "$(BROCKET_BIN)-bench" /usr/bin/python3
+
+api-check: debug $(TOOLS)/installed
+	scripts/api-check "$(BROCKET_BIN)" "$(TOOLS)/bin/python" $(ARGS)
 
 sdk-check: debug $(TOOLS)/installed
 	scripts/sdk-check "$(BROCKET_BIN)" "$(TOOLS)/bin/python"

@@ -255,6 +255,20 @@ fn grep_bounds_its_rows_and_shows_the_match_in_a_long_line() {
 }
 
 #[test]
+fn lists_patterns_and_edits_are_bounded() {
+    let folder = Folder::with(&[]);
+    let lists = || [folder.run(FileOperation::Ls { path: folder.path("") }), folder.glob("*")].map(Result::unwrap);
+    (0..500).for_each(|number| fs::write(folder.path(&number.to_string()), "").unwrap());
+    assert_eq!(lists().map(|list| (list.lines().count(), list.contains("[There are more"))), [(500, false); 2]);
+    fs::File::create(folder.path("large")).unwrap().set_len((32 << 20) + 1).unwrap();
+    assert_eq!(lists().map(|list| (list.lines().count(), list.contains("[There are more"))), [(501, true); 2]);
+
+    assert!(folder.glob(&"a".repeat(1000)).is_ok());
+    assert_eq!(folder.glob(&"a".repeat(1001)).unwrap_err(), "A glob pattern may be at most 1000 bytes long.");
+    assert!(folder.replace("large", "a", "b", false).unwrap_err().contains("larger than 32"));
+}
+
+#[test]
 fn only_regular_files_pass_the_check() {
     let folder = Folder::with(&[("d/f", b"")]);
     symlink("d/f", folder.path("link")).unwrap();

@@ -1,12 +1,13 @@
 //! Posts a request over HTTP, and keeps connections between requests.
 
 use std::sync::OnceLock;
+use std::task::{Context, Poll};
 use std::time::Duration;
 
 use brocket_protocol::model::Api;
 use futures_util::{StreamExt, stream};
 use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderValue};
-use tokio::time::timeout;
+use tokio::time::{Instant, sleep, timeout};
 
 use crate::endpoint::Endpoint;
 use crate::error::root_cause;
@@ -87,13 +88,17 @@ fn secret(text: &str) -> Result<HeaderValue, Error> {
     Ok(header)
 }
 
+/// One timer is moved along, which is cheaper than a new one for each token.
 fn chunks(response: reqwest::Response, patience: Duration) -> Chunks {
-    let chunks = stream::try_unfold(response, move |mut response| async move {
-        let chunk = timeout(patience, response.chunk()).await.map_err(|_| Error::Silent(patience))?;
-        let chunk = chunk.map_err(|cause| Error::Cut(root_cause(&cause.without_url())))?;
-        Ok(chunk.map(|chunk| (chunk, response)))
-    });
-    chunks.boxed()
+    let (mut chunks, mut silence) = (Box::pin(response.bytes_stream()), Box::pin(sleep(patience)));
+    let next = move |context: &mut Context<'_>| match chunks.poll_next_unpin(context) {
+        Poll::Ready(chunk) => {
+            silence.as_mut().reset(Instant::now() + patience);
+            Poll::Ready(chunk.map(|chunk| chunk.map_err(|cause| Error::Cut(root_cause(&cause.without_url())))))
+        }
+        Poll::Pending => silence.as_mut().poll(context).map(|()| Some(Err(Error::Silent(patience)))),
+    };
+    stream::poll_fn(next).boxed()
 }
 
 /// As much of a refusal's body as arrives, up to a bound.

@@ -132,3 +132,19 @@ fn an_address_is_taken_as_people_paste_it_or_refused_without_being_repeated() {
         assert!(base(url).is_err_and(|cause| cause.contains("`base_url`") && !cause.contains("hidden")), "{url}");
     }
 }
+
+#[tokio::test]
+async fn a_services_settings_and_its_reply_are_bounded() {
+    let web = MockWeb::start().await;
+    let with = |key: usize, results: u32| {
+        let (url, key) = (web.url("/brave"), "k".repeat(key));
+        service(json!({"provider": "brave", "base_url": url, "api_key": key, "max_results": results})).err()
+    };
+    assert_eq!(with(2000, 20), None);
+    assert!(with(2001, 20).unwrap().contains("at most 2000"));
+    assert!(with(2000, 21).unwrap().contains("from 1 to 20"));
+
+    web.file("/searxng/search", "application/json", vec![b' '; (2 << 20) + 1]);
+    let said = search(&at(&web, "searxng", ""), "deer", None).await.unwrap_err();
+    assert_eq!(said, "SearXNG sent a reply of more than 2 MiB.");
+}

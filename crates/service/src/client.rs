@@ -8,6 +8,7 @@ use axum::Router;
 use axum::body::{Body, HttpBody, to_bytes};
 use axum::http::{Method, Request, Response, StatusCode, header};
 use brocket_protocol::error::ErrorBody;
+use futures_util::future::BoxFuture;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tower::ServiceExt;
@@ -15,6 +16,7 @@ use tracing::Instrument;
 use url::Url;
 
 use crate::peer::{CHALLENGE, Signer};
+use crate::spread::Spread;
 use crate::{ApiError, Secret, Service, edge, request_id, trace};
 
 /// Long enough for the first snapshot of a large workspace.
@@ -23,7 +25,7 @@ const CONNECT_LIMIT: Duration = Duration::from_secs(3);
 const KEEPALIVE: Duration = Duration::from_secs(10);
 const MAX_REPLY_BYTES: usize = 256 << 20;
 /// A body of known size up to this goes out in one piece with the headers.
-const SMALL_BODY_BYTES: usize = 1 << 20;
+pub(crate) const SMALL_BODY_BYTES: usize = 1 << 20;
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum CallError {
@@ -56,6 +58,7 @@ struct Inner {
 enum Transport {
     Http { base: String, http: reqwest::Client },
     Router(Arc<OnceLock<Router>>),
+    Spread(Spread),
 }
 
 /// The far end of [`Client::late`]. Until it is connected, the service counts as starting.
@@ -83,6 +86,25 @@ impl Client {
         }
         let base = base_url.as_str().trim_end_matches('/').to_owned();
         Ok(Self::over(service, secret, Transport::Http { base, http: builder.build()? }))
+    }
+
+    /// A client of one sandbox manager, or of several that share storage.
+    pub fn managers(secret: &Secret, urls: &[Url]) -> Result<Self, reqwest::Error> {
+        let one = |url: &Url| Self::http(Service::SandboxManager, secret, url);
+        if let [url] = urls {
+            return one(url);
+        }
+        let managers = urls.iter().map(|url| Ok((url.origin().ascii_serialization(), one(url)?)));
+        let spread = Spread::new(managers.collect::<Result<_, reqwest::Error>>()?);
+        Ok(Self::over(Service::SandboxManager, secret, Transport::Spread(spread)))
+    }
+
+    /// For what every process of the service must be asked.
+    pub fn each(&self) -> Vec<&Self> {
+        match &self.0.transport {
+            Transport::Spread(spread) => spread.answering().collect(),
+            _ => vec![self],
+        }
     }
 
     /// A client of a router in this process.
@@ -123,6 +145,7 @@ impl Client {
                 let Ok(response) = router.clone().oneshot(request).await;
                 response
             }
+            Transport::Spread(spread) => return across(spread, request).await,
             Transport::Http { base, http } => self.over_http(base, http, request).await?,
         };
         match absence(&response) {
@@ -219,9 +242,14 @@ impl Client {
         }
     }
 
-    fn unreachable(&self, cause: impl Into<String>) -> CallError {
+    pub(crate) fn unreachable(&self, cause: impl Into<String>) -> CallError {
         CallError::Unreachable { service: self.0.service, cause: cause.into() }
     }
+}
+
+/// Its members are clients too, so the type of this future has to be spelt out.
+fn across(spread: &Spread, request: Request<Body>) -> BoxFuture<'_, Result<Response<Body>, CallError>> {
+    Box::pin(spread.send(request))
 }
 
 /// Why a reply is not the service's answer to the request, if it is not.
@@ -231,7 +259,7 @@ fn absence(response: &Response<Body>) -> Option<&'static str> {
         StatusCode::UNAUTHORIZED if has(header::WWW_AUTHENTICATE, CHALLENGE) => {
             Some("it refuses this service's token. Give every service the same BROCKET_SECRET, and check their clocks")
         }
-        StatusCode::SERVICE_UNAVAILABLE if response.headers().contains_key(header::RETRY_AFTER) => {
+        StatusCode::SERVICE_UNAVAILABLE if response.headers().contains_key(edge::STOPPING) => {
             Some("it is shutting down")
         }
         StatusCode::BAD_GATEWAY | StatusCode::SERVICE_UNAVAILABLE | StatusCode::GATEWAY_TIMEOUT

@@ -1,14 +1,13 @@
-//! Each user's limits as this process last saw them, and the guard that holds users to their rate of requests.
+//! Each user's limits as this process last saw them, and their rate of requests.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use axum::Router;
-use axum::extract::{MatchedPath, Request, State};
+use axum::extract::MatchedPath;
+use axum::http::request::Parts;
 use axum::http::{StatusCode, header};
-use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use brocket_protocol::id::UserId;
 use brocket_protocol::limits::{LimitTable, UserLimits};
@@ -59,9 +58,16 @@ impl Limiter {
         self.known.lock().await.1 = None;
     }
 
-    /// Guards the routes that `router` has so far. It belongs inside [`require_user`](crate::require_user).
-    pub fn guard(self: &Arc<Self>, router: Router) -> Router {
-        router.route_layer(middleware::from_fn_with_state(self.clone(), admit))
+    /// Admins are let through, so that no setting can keep them from changing it. So is whoever stops work or signs out.
+    pub(crate) async fn refusal(&self, user: &User, request: &Parts) -> Option<Response> {
+        let route = request.extensions.get::<MatchedPath>().map_or("", MatchedPath::as_str);
+        if user.admin || ["/cancel", "/auth/logout", "/account/sessions"].iter().any(|end| route.ends_with(end)) {
+            return None;
+        }
+        let (wait, rate) = self.wait_of(user.id).await?;
+        let seconds = wait.as_millis().div_ceil(1000).max(1).to_string();
+        let detail = format!("You have reached your limit of {rate} requests a minute. Try again in {seconds} s.");
+        Some(([(header::RETRY_AFTER, seconds)], ApiError::new(StatusCode::TOO_MANY_REQUESTS, detail)).into_response())
     }
 
     /// How long the user has to wait, and at which rate. Nobody waits because the source is away.
@@ -75,19 +81,4 @@ impl Limiter {
         self.waiting.lock().insert(user, (now + wait, rate));
         Some((wait, rate))
     }
-}
-
-/// Admins are let through, so that no setting can keep them from changing it. So is whoever stops work or signs out.
-async fn admit(State(limiter): State<Arc<Limiter>>, user: User, request: Request, next: Next) -> Response {
-    let route = request.extensions().get::<MatchedPath>().map_or("", MatchedPath::as_str);
-    if !user.admin
-        && !["/cancel", "/auth/logout", "/account/sessions"].iter().any(|end| route.ends_with(end))
-        && let Some((wait, rate)) = limiter.wait_of(user.id).await
-    {
-        let seconds = wait.as_millis().div_ceil(1000).max(1).to_string();
-        let detail = format!("You have reached your limit of {rate} requests a minute. Try again in {seconds} s.");
-        let refusal = ApiError::new(StatusCode::TOO_MANY_REQUESTS, detail);
-        return ([(header::RETRY_AFTER, seconds)], refusal).into_response();
-    }
-    next.run(request).await
 }

@@ -17,6 +17,7 @@ use crate::{ApiError, Secret};
 const KEY_PURPOSE: &str = "service tokens";
 const LIFETIME_SECONDS: u64 = 120;
 const RENEW_AFTER_SECONDS: u64 = 30;
+const TOKENS_KEPT: usize = 16;
 /// Tells a refused service token from a 401 that is about a person's credential.
 pub(crate) const CHALLENGE: &str = "Bearer realm=\"service\"";
 
@@ -84,6 +85,8 @@ impl Signer {
 struct Verifier {
     key: DecodingKey,
     validation: Validation,
+    /// Hashes of the latest tokens that passed, each with its end. A caller sends the same one for half a minute.
+    accepted: Mutex<Vec<(blake3::Hash, u64)>>,
 }
 
 impl Verifier {
@@ -91,12 +94,23 @@ impl Verifier {
         let mut validation = Validation::new(Algorithm::HS256);
         validation.set_audience(&[audience.name()]);
         validation.set_required_spec_claims(&["aud", "exp"]);
-        Self { key: DecodingKey::from_secret(&secret.derive(KEY_PURPOSE)).expect("the key has 32 bytes"), validation }
+        let key = DecodingKey::from_secret(&secret.derive(KEY_PURPOSE)).expect("the key has 32 bytes");
+        Self { key, validation, accepted: Mutex::default() }
     }
 
     fn accepts(&self, header: &HeaderValue) -> bool {
         let token = header.as_bytes().strip_prefix(b"Bearer ");
-        token.is_some_and(|token| jsonwebtoken::decode::<Claims>(token, &self.key, &self.validation).is_ok())
+        let (hash, now) = (blake3::hash(header.as_bytes()), get_current_timestamp());
+        if self.accepted.lock().iter().any(|(known, end)| *known == hash && now < *end) {
+            return true;
+        }
+        let decoded = token.and_then(|token| jsonwebtoken::decode::<Claims>(token, &self.key, &self.validation).ok());
+        decoded.is_some_and(|decoded| {
+            let mut accepted = self.accepted.lock();
+            accepted.truncate(TOKENS_KEPT - 1);
+            accepted.insert(0, (hash, decoded.claims.exp));
+            true
+        })
     }
 }
 

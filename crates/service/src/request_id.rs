@@ -2,8 +2,6 @@
 
 use axum::extract::Request;
 use axum::http::{HeaderName, HeaderValue};
-use axum::middleware::Next;
-use axum::response::Response;
 use tokio::task::JoinHandle;
 use tracing::Instrument;
 
@@ -36,13 +34,15 @@ fn usable(id: &[u8]) -> Option<HeaderValue> {
 }
 
 fn fresh() -> HeaderValue {
-    HeaderValue::try_from(format!("{:016x}", getrandom::u64().unwrap_or_default())).expect("hexadecimal is ASCII")
+    HeaderValue::try_from(format!("{:016x}", fastrand::u64(..))).expect("hexadecimal is ASCII")
 }
 
-pub(crate) async fn assign(mut request: Request, next: Next) -> Response {
+pub(crate) fn assign(request: &mut Request) -> HeaderValue {
     let id = request.headers().get(HEADER).and_then(|id| usable(id.as_bytes())).unwrap_or_else(fresh);
     request.headers_mut().insert(HEADER, id.clone());
-    let mut response = CURRENT.scope(id.clone(), next.run(request)).await;
-    response.headers_mut().insert(HEADER, id);
-    response
+    id
+}
+
+pub(crate) fn within<F: Future>(id: HeaderValue, work: F) -> impl Future<Output = F::Output> {
+    CURRENT.scope(id, work)
 }

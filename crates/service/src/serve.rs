@@ -20,6 +20,10 @@ const BACKLOG: u32 = 4096;
 /// How long a connection may take to send a request's headers, from its start or from the last reply's end.
 pub(crate) const HEADER_LIMIT: Duration = Duration::from_secs(30);
 
+/// Among a request's extensions: how many others were open when its connection was accepted.
+#[derive(Clone, Copy)]
+pub(crate) struct OpenConnections(pub usize);
+
 #[derive(Debug, thiserror::Error)]
 pub enum BindError {
     #[error("Port {} on {} is taken. Stop what uses it, or choose another with --port.", .0.port(), .0.ip())]
@@ -62,7 +66,13 @@ async fn serve_within(
     // As it comes, the app would rebuild all its routes for each connection.
     let (app, connections) = (app.with_state::<()>(()), TaskTracker::new());
     while let Some((socket, peer)) = stop.run_until_cancelled(Listener::accept(&mut listener)).await {
-        connections.spawn(converse(socket, peer, app.clone(), limit, stop.clone()));
+        connections.spawn(converse(
+            socket,
+            (peer, OpenConnections(connections.len())),
+            app.clone(),
+            limit,
+            stop.clone(),
+        ));
     }
     drop(listener);
     connections.close();
@@ -71,13 +81,20 @@ async fn serve_within(
     }
 }
 
-async fn converse(socket: TcpStream, peer: SocketAddr, app: Router, limit: Duration, stop: CancellationToken) {
+async fn converse(
+    socket: TcpStream,
+    (peer, open): (SocketAddr, OpenConnections),
+    app: Router,
+    limit: Duration,
+    stop: CancellationToken,
+) {
     // Tokens are small writes that must not wait for an acknowledgement.
     if let Err(error) = socket.set_nodelay(true) {
         tracing::debug!(%error, "cannot set TCP_NODELAY");
     }
     let service = hyper::service::service_fn(move |mut request: Request<Incoming>| {
         request.extensions_mut().insert(ConnectInfo(peer));
+        request.extensions_mut().insert(open);
         app.clone().oneshot(request)
     });
     let mut http = http1::Builder::new();

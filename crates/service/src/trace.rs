@@ -8,21 +8,19 @@ use std::collections::HashMap;
 use axum::body::Body;
 use axum::extract::Request;
 use axum::http::{HeaderMap, HeaderValue};
-use axum::middleware::Next;
 use axum::response::Response;
 use http_body_util::BodyExt;
 use opentelemetry::trace::TraceContextExt;
 use opentelemetry::{Context, global};
+use tracing::Span;
 use tracing::field::Empty;
-use tracing::{Instrument, Span};
 use tracing_opentelemetry::OpenTelemetrySpanExt;
 
+use crate::edge::PROBES;
 use crate::{Service, meter};
 
 pub const TARGET: &str = "otel";
 const HEADER: &str = "traceparent";
-/// They are asked every few seconds, and would be most of the traces.
-const PROBES: [&str; 3] = ["/health", "/ready", "/metrics"];
 
 /// Names the span that this task is in, for work that goes on elsewhere or later.
 pub fn current() -> Option<String> {
@@ -78,14 +76,9 @@ pub(crate) fn cover(span: Span, response: Response) -> Response {
     response.map(|body| Body::new(body.map_err(note_failure)))
 }
 
-pub(crate) async fn serve(request: Request, next: Next) -> Response {
-    let span = serve_span(&request);
-    let response = next.run(request).instrument(span.clone()).await;
-    cover(span, response)
-}
-
-fn serve_span(request: &Request) -> Span {
+pub(crate) fn serve_span(request: &Request) -> Span {
     let (method, route) = (meter::method(request), meter::route(request));
+    // They would be most of the traces.
     if PROBES.contains(&route) {
         return Span::none();
     }

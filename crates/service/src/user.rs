@@ -12,7 +12,7 @@ use axum::response::{IntoResponse, Response};
 use brocket_protocol::gateway::Me;
 use brocket_protocol::id::UserId;
 
-use crate::ApiError;
+use crate::{ApiError, Limiter};
 
 pub const SESSION_COOKIE: &str = "brocket_session";
 
@@ -46,7 +46,12 @@ pub trait Authenticator: Send + Sync {
 
 /// Lets only people with a credential into the routes that `router` has so far.
 pub fn require_user(router: Router, auth: Arc<dyn Authenticator>) -> Router {
-    router.route_layer(middleware::from_fn_with_state(auth, guard))
+    router.route_layer(middleware::from_fn_with_state((auth, None), guard))
+}
+
+/// The same, and holds each to their rate of requests.
+pub fn require_paced_user(router: Router, auth: Arc<dyn Authenticator>, limiter: Arc<Limiter>) -> Router {
+    router.route_layer(middleware::from_fn_with_state((auth, Some(limiter)), guard))
 }
 
 /// Answers a path that no route has: 401 without a credential, like every route, and 404 with one.
@@ -58,10 +63,17 @@ pub async fn no_such_route(auth: &dyn Authenticator, request: Request) -> Respon
     }
 }
 
-async fn guard(State(auth): State<Arc<dyn Authenticator>>, request: Request, next: Next) -> Response {
+type Guard = (Arc<dyn Authenticator>, Option<Arc<Limiter>>);
+
+async fn guard(State((auth, limiter)): State<Guard>, request: Request, next: Next) -> Response {
     let (mut parts, body) = request.into_parts();
     match identify(&*auth, &parts).await {
         Ok(user) => {
+            if let Some(limiter) = limiter
+                && let Some(refusal) = limiter.refusal(&user, &parts).await
+            {
+                return refusal;
+            }
             parts.extensions.insert(user);
             next.run(Request::from_parts(parts, body)).await
         }

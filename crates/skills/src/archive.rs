@@ -78,7 +78,12 @@ fn path_of(name: &str) -> Result<Option<String>, Error> {
     }
     let is_long = name.len() > MAX_PATH_BYTES || names.iter().any(|name| name.len() > MAX_NAME_BYTES);
     if is_long || name.contains(char::is_control) {
-        return Err(refused(name, "has a name that is too long or holds control characters"));
+        return Err(refused(
+            name,
+            &format!(
+                "has a name that is too long (over {MAX_NAME_BYTES} bytes, or {MAX_PATH_BYTES} for its path) or holds control characters"
+            ),
+        ));
     }
     Ok(Some(names.join("/")))
 }

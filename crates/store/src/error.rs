@@ -40,6 +40,16 @@ impl From<sqlx::Error> for StoreError {
     }
 }
 
+impl From<rusqlite::Error> for StoreError {
+    fn from(error: rusqlite::Error) -> Self {
+        use rusqlite::ffi::{SQLITE_CONSTRAINT_PRIMARYKEY, SQLITE_CONSTRAINT_UNIQUE};
+        match error.sqlite_error().map(|cause| cause.extended_code) {
+            Some(SQLITE_CONSTRAINT_PRIMARYKEY | SQLITE_CONSTRAINT_UNIQUE) => Self::Duplicate,
+            code => from_sqlite(code.unwrap_or_default().unsigned_abs(), error.to_string()),
+        }
+    }
+}
+
 fn from_sqlite(code: u32, message: String) -> StoreError {
     const BUSY: u32 = 5;
     const LOCKED: u32 = 6;

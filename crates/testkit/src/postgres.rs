@@ -39,6 +39,16 @@ pub enum Shutdown {
 impl Postgres {
     /// A server for one test that means to stop it. Others share one, through [`crate::Database::postgres`].
     pub fn new() -> Self {
+        // Tests end processes, never the machine, so the page cache is as good as the disk.
+        Self::with("fsync = off")
+    }
+
+    /// One that flushes its commits, for a benchmark.
+    pub fn durable() -> Self {
+        Self::with("fsync = on")
+    }
+
+    fn with(setting: &str) -> Self {
         let server = Self {
             programs: find_programs().expect(MISSING),
             folder: Scratch::new(STOP),
@@ -53,10 +63,9 @@ impl Postgres {
         fs::write(folder.join("password"), &server.password).expect("the folder is writable");
         let access = ["--username=brocket", "--auth=password", "--pwfile=password"];
         server.run("initdb", &[&access[..], &["--encoding=UTF8", "--no-locale", "--no-sync"]].concat());
-        // Tests end processes, never the machine, so the page cache is as good as the disk.
         let settings = format!(
             "listen_addresses = '127.0.0.1'\nport = {}\nunix_socket_directories = ''\n\
-             max_connections = 400\nfsync = off\n",
+             max_connections = 400\n{setting}\n",
             server.port.number()
         );
         fs::write(folder.join("data/postgresql.auto.conf"), settings).expect("the folder is writable");
@@ -74,6 +83,11 @@ impl Postgres {
     /// One of Postgres's client programs, such as `psql`.
     pub fn program(name: &str) -> Command {
         Command::new(find_programs().expect(MISSING).join(name))
+    }
+
+    pub fn pid(&self) -> u32 {
+        let file = fs::read_to_string(self.folder.path().join("data/postmaster.pid")).expect("the server runs");
+        file.lines().next().and_then(|pid| pid.parse().ok()).expect("the file starts with the pid")
     }
 
     pub fn start(&self) {

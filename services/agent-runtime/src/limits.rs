@@ -45,6 +45,16 @@ pub(crate) async fn admit(app: &App, owner: UserId, request: &CreateRun) -> Resu
     if opens_turn || is_workflow { check_storage(app, owner).await } else { Ok(()) }
 }
 
+/// For a run that cannot start at once. Requests that arrive together can pass the limit by their number.
+pub(crate) async fn check_waiting(app: &App, owner: UserId) -> Result<()> {
+    let most = app.settings.max_waiting_runs;
+    if app.store.count_waiting_runs(owner).await? < most {
+        return Ok(());
+    }
+    let detail = format!("You have {most} runs waiting, which is the most. Try again later, or cancel some.");
+    Err(CallError::Refused(ApiError::new(StatusCode::TOO_MANY_REQUESTS, detail)).into())
+}
+
 /// Refuses a user who has no room left.
 pub(crate) async fn check_storage(app: &App, owner: UserId) -> Result<()> {
     if app.limiter.of(owner).await.storage_bytes.is_none() {
@@ -99,8 +109,10 @@ pub(crate) async fn storage(app: &App, owner: UserId) -> Result<StorageUse> {
     let (threads, sizes): (Vec<ThreadId>, Vec<u64>) = app.store.thread_sizes(owner).await?.into_iter().unzip();
     let mut used = StorageUse { conversations: sizes.iter().sum(), ..StorageUse::default() };
     for some in threads.chunks(THREADS_A_MEASUREMENT) {
-        let bytes: u64 = app.sandboxes.call(Method::POST, "/internal/sizes", Some(&some)).await?;
-        used.files = used.files.saturating_add(bytes);
+        for manager in app.sandboxes.each() {
+            let bytes: u64 = manager.call(Method::POST, "/internal/sizes", Some(&some)).await?;
+            used.files = used.files.saturating_add(bytes);
+        }
     }
     Ok(used)
 }

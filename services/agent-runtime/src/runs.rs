@@ -11,7 +11,7 @@ use brocket_protocol::id::{EntryId, RunId, ThreadId, UserId};
 use brocket_protocol::mode::Mode;
 use brocket_protocol::policy::ToolPolicy;
 use brocket_protocol::run::{CancelAction, Command, CreateRun, IfNotExists, OnCompletion, RunStatus, Steer};
-use brocket_protocol::thread::{CheckpointRef, CreateThread, IfExists};
+use brocket_protocol::thread::{CheckpointRef, CreateThread, IfExists, ThreadStatus};
 use brocket_store::StoreError;
 use brocket_store::runtime::{NewRun, NewThread, RunRow, Seed, ThreadRow};
 use serde::Deserialize;
@@ -25,6 +25,7 @@ use crate::{App, assistants, fault, query, threads, worker};
 /// The key in the metadata of a sub-agent's thread that names its parent.
 pub(crate) const TASK_OF: &str = "task_of";
 const MAX_COMMAND_RULES: usize = 1000;
+const MAX_RULE_BYTES: usize = 4000;
 const MAX_EFFORT_BYTES: usize = 16;
 /// A stateless run's thread stays at least this long, for its listener to read the end.
 const LEAST_STATELESS_LIFE: Duration = Duration::from_secs(5);
@@ -52,9 +53,22 @@ impl Context {
         if context.tool_policy.as_ref().is_some_and(|policy| policy.commands.len() > MAX_COMMAND_RULES) {
             return Err(Error::Invalid(format!("A `tool_policy` has at most {MAX_COMMAND_RULES} command rules.")));
         }
+        if let Some(ToolPolicy { tools, commands, .. }) = &context.tool_policy
+            && (tools.len() > MAX_COMMAND_RULES
+                || tools
+                    .keys()
+                    .chain(commands.iter().map(|rule| &rule.pattern))
+                    .any(|text| text.len() > MAX_RULE_BYTES))
+        {
+            return Err(Error::Invalid(format!(
+                "A `tool_policy` names at most {MAX_COMMAND_RULES} tools, and a name or a pattern has at most {MAX_RULE_BYTES} bytes."
+            )));
+        }
         let effort = context.mode.reasoning_effort.as_deref().unwrap_or_default();
         if effort.len() > MAX_EFFORT_BYTES || !effort.bytes().all(|byte| byte.is_ascii_lowercase()) {
-            return Err(Error::Invalid("`reasoning_effort` must be a word such as low, medium or high.".into()));
+            return Err(Error::Invalid(format!(
+                "`reasoning_effort` must be a word such as low, medium or high, of at most {MAX_EFFORT_BYTES} letters."
+            )));
         }
         context.mode.reasoning_effort.take_if(|effort| effort.is_empty());
         Ok(context)
@@ -151,6 +165,9 @@ pub(crate) async fn enqueue(
     thread_metadata.insert("assistant_id".into(), assistant.assistant_id.into());
 
     let slot = worker::slot_at_once(app, owner).await;
+    if slot.is_none() || !delay.is_zero() || thread.status == ThreadStatus::Busy {
+        crate::limits::check_waiting(app, owner).await?;
+    }
     let worker = slot.as_ref().map(|_| app.worker.identity());
     let new = NewRun { id, thread: &thread, thread_metadata: &thread_metadata, request: &request, delay, worker };
     let created = app.store.create_run(&new).await.map_err(|error| match error {

@@ -16,6 +16,8 @@ pub struct Settings {
     pub subagents: brocket_agent::TeamLimits,
     /// How many runs one process works on at once. The others wait in the queue.
     pub max_concurrent_runs: NonZeroU32,
+    /// How many of one user's runs may wait.
+    pub max_waiting_runs: u32,
     /// How long after its worker's last sign of life a run is taken over.
     pub lease_seconds: NonZeroU32,
     /// How long after a run's end its stream can be replayed.
@@ -34,6 +36,7 @@ impl Default for Settings {
             budget: Budget::default(),
             subagents: Default::default(),
             max_concurrent_runs: positive(2000),
+            max_waiting_runs: 5000,
             lease_seconds: positive(3),
             event_retention_seconds: 600,
             state_feed_seconds: 3600,

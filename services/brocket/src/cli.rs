@@ -45,6 +45,8 @@ pub enum Command {
     Restore(ArchiveArgs),
     /// Print the API's OpenAPI document
     Openapi,
+    /// Print a script that completes these commands in a shell
+    Completions { shell: clap_complete::Shell },
     /// Run only the gateway: accounts, models, uploads and artifacts (port 8001)
     Gateway(ServerArgs),
     /// Run only the agent runtime: threads and runs (port 2024)

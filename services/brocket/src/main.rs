@@ -27,7 +27,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use brocket_service::Service;
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 use crate::cli::{Cli, Command};
 use crate::terminal::{note, say};
@@ -63,6 +63,11 @@ async fn perform(command: Command) -> Result<ExitCode> {
         Command::Backup(args) => backup::save::run(&args).await?,
         Command::Restore(args) => backup::restore::run(&args).await?,
         Command::Openapi => say!("{:#}", brocket_gateway::openapi(brocket_agent_runtime::openapi())),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "brocket", &mut script);
+            say!("{}", String::from_utf8_lossy(&script).trim_end());
+        }
         Command::ConvertDocument => {}
         Command::Doctor(args) => return Ok(doctor::run(&args).await),
         Command::Agent(command) => return agent::perform(*command).await,

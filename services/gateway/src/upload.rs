@@ -14,7 +14,7 @@ use futures_util::{StreamExt, stream};
 use multer::{Field, Multipart};
 use tokio::sync::mpsc;
 
-use crate::limits::storage::{self, Room};
+use crate::limits::storage::{self, Room, in_words};
 use crate::owned_thread::{OwnedThread, encode};
 use crate::state::App;
 
@@ -121,7 +121,9 @@ impl Form {
             let Some(name) = field.file_name().filter(|name| !name.is_empty()).map(sent_name) else {
                 self.others += 1;
                 if self.others > MOST_OTHER_FIELDS {
-                    return Err(ApiError::unprocessable(format!("The form has too many fields. {HOW}")));
+                    return Err(ApiError::unprocessable(format!(
+                        "The form has too many fields: more than {MOST_OTHER_FIELDS} that are no files. {HOW}"
+                    )));
                 }
                 continue;
             };
@@ -225,10 +227,6 @@ fn too_much(limits: UploadLimits) -> ApiError {
     ApiError::too_large(format!(
         "The upload is larger than the limit of {total} in all (`uploads.max_total_size`); one file may have {each}."
     ))
-}
-
-fn in_words(bytes: u64) -> String {
-    if bytes > 0 && bytes.is_multiple_of(1 << 20) { format!("{} MiB", bytes >> 20) } else { format!("{bytes} bytes") }
 }
 
 #[cfg(test)]

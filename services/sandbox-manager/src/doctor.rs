@@ -39,6 +39,13 @@ pub async fn doctor(settings: &Settings, data_dir: &Path) -> Vec<Check> {
     if checks[0].health != Health::Failed {
         checks.extend([python(&shared, &id).await, node(&shared, &id).await]);
     }
+    if let Some(storage) = &shared.storage {
+        let (health, detail) = match storage.check().await {
+            Ok(()) => (Health::Ok, "It can be written, and honours conditional writes.".to_owned()),
+            Err(error) => (Health::Failed, error.to_string()),
+        };
+        checks.push(Check { name: "Storage", health, detail });
+    }
     if let Err(error) = lifecycle::delete(&shared, id).await {
         let detail = format!("The trial sandbox's files cannot be removed: {error}");
         checks.push(Check { name: "Sandbox files", health: Health::Failed, detail });

@@ -6,7 +6,7 @@ use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use brocket_documents::Why;
 use brocket_protocol::id::SnapshotId;
-use brocket_service::ApiError;
+use brocket_service::{ApiError, spread};
 use brocket_skills::Error as SkillError;
 
 #[derive(Debug, thiserror::Error)]
@@ -29,8 +29,10 @@ pub(crate) enum Error {
     NoPreview(Why),
     #[error("This file cannot be read. {0}")]
     NoText(Why),
-    #[error("The folder has too many files for one zip, which holds {0}. Download the folders in it one by one.")]
-    TooManyToZip(usize),
+    #[error(
+        "The folder has too many files for one zip, which holds {0} with {1} MiB of names. Download the folders in it one by one."
+    )]
+    TooManyToZip(usize, usize),
     #[error("A thread cannot be forked into itself.")]
     ForkOfItself,
     /// Holds the cause and the remedy.
@@ -40,6 +42,13 @@ pub(crate) enum Error {
     Busy(String),
     #[error("The server's disk is full. Free some space, for instance by deleting threads, and try again.")]
     DiskFull,
+    #[error("The storage in BROCKET_STORAGE_URL cannot be used: {0}.")]
+    Storage(String),
+    /// Holds that manager's name.
+    #[error("Another sandbox manager has this thread. Give every service the same BROCKET_SANDBOX_MANAGER_URL.")]
+    Elsewhere(String),
+    #[error("The thread is moving to another sandbox manager. Try again in a moment.")]
+    Moving,
     #[error(transparent)]
     Skill(SkillError),
     #[error(transparent)]
@@ -76,14 +85,18 @@ impl IntoResponse for Error {
             Self::NoPreview(Why::Busy | Why::Unavailable(_)) | Self::NoText(Why::Busy | Why::Unavailable(_)) => {
                 StatusCode::SERVICE_UNAVAILABLE
             }
-            Self::NoPreview(_) | Self::NoText(_) | Self::TooManyToZip(_) => StatusCode::UNPROCESSABLE_ENTITY,
+            Self::NoPreview(_) | Self::NoText(_) | Self::TooManyToZip(..) => StatusCode::UNPROCESSABLE_ENTITY,
             Self::Refused(ref refusal) => refusal.status,
             Self::Forbidden(_) => StatusCode::FORBIDDEN,
             Self::Skill(SkillError::Missing(_) | SkillError::NotCustom(_)) => StatusCode::NOT_FOUND,
             Self::Skill(SkillError::Exists(_)) => StatusCode::CONFLICT,
             Self::Skill(SkillError::TooLarge(_)) => StatusCode::PAYLOAD_TOO_LARGE,
             Self::Skill(_) => StatusCode::BAD_REQUEST,
-            Self::Busy(_) => StatusCode::SERVICE_UNAVAILABLE,
+            Self::Busy(_) | Self::Storage(_) | Self::Moving => StatusCode::SERVICE_UNAVAILABLE,
+            Self::Elsewhere(ref holder) => {
+                let refusal = ApiError::new(StatusCode::MISDIRECTED_REQUEST, self.to_string());
+                return ([(spread::HOLDER, holder.clone())], refusal).into_response();
+            }
             Self::DiskFull => StatusCode::INSUFFICIENT_STORAGE,
             Self::NoConfinement(_) | Self::Io(_) => return ApiError::internal(self).into_response(),
         };

@@ -9,7 +9,7 @@ use tokio::time::{sleep, timeout};
 
 use crate::error::if_found;
 use crate::files::remove::remove;
-use crate::{Shared, blocking, programs};
+use crate::{Shared, blocking, programs, storage};
 
 const FORGETTING: Duration = Duration::from_secs(60);
 /// A failed snapshot leaves content behind with no deletion to prompt a collection.
@@ -18,10 +18,10 @@ const COLLECTION_AT_LEAST: Duration = Duration::from_secs(24 * 3600);
 const ABANDONED: Duration = Duration::from_secs(3600);
 
 pub(crate) async fn run(shared: Arc<Shared>) {
-    shared
-        .stopping
-        .run_until_cancelled(async { tokio::join!(forget(&shared), collect(&shared), programs::load::watch(&shared)) })
-        .await;
+    let chores = async {
+        tokio::join!(forget(&shared), collect(&shared), programs::load::watch(&shared), storage::keep_up(&shared))
+    };
+    shared.stopping.run_until_cancelled(chores).await;
 }
 
 async fn forget(shared: &Shared) {

@@ -19,6 +19,7 @@ mod sandbox;
 mod settings;
 mod skills;
 mod snapshots;
+mod storage;
 mod terminal;
 mod threads;
 
@@ -55,6 +56,8 @@ pub enum StartError {
     Setting(String),
     #[error("Cannot keep thread files in {}: {source}. Check --data-dir.", path.display())]
     DataFolder { path: PathBuf, source: io::Error },
+    #[error("{0}")]
+    Storage(String),
 }
 
 #[derive(Clone)]
@@ -67,6 +70,7 @@ pub struct Manager {
 pub async fn start(parts: Parts) -> Result<Manager, StartError> {
     let shared = Shared::open(parts.settings, &parts.data_dir, parts.converter_arguments, parts.secret.clone())?;
     sandbox::meter::start();
+    storage::join(&shared).await.map_err(|cause| StartError::Storage(cause.to_string()))?;
     egress::adopt(&shared).await;
     sandbox::docker::take_over(&shared)
         .await
@@ -110,6 +114,7 @@ struct Shared {
     threads: threads::Threads,
     sandboxes: sandbox::Sandboxes,
     snapshots: snapshots::Store,
+    storage: Option<storage::Storage>,
     egress: egress::Egress,
     fetched: fetch::Kept,
     sizes: files::sizes::Sizes,
@@ -136,6 +141,7 @@ impl Shared {
         let snapshots = snapshots::Store::open(disk.clone(), settings.max_snapshot_file_mb << 20).map_err(unusable)?;
         let skills = skills::Skills::open(&disk, &settings.skill_folders).map_err(unusable)?;
         let egress = egress::Egress::open(&disk, &settings.egress).map_err(unusable)?;
+        let storage = settings.storage_url.as_ref().map(|url| storage::Storage::open(&disk, url)).transpose()?;
         let converter = Converter::new(converter_arguments, settings.conversion_limits());
         let (threads, sandboxes, terminals, deletions, stopping) = Default::default();
         Ok(Arc::new(Self {
@@ -145,6 +151,7 @@ impl Shared {
             threads,
             sandboxes,
             snapshots,
+            storage,
             egress,
             fetched: Default::default(),
             sizes: Default::default(),

@@ -7,6 +7,7 @@ use brocket_protocol::sandbox::ForkRequest;
 
 use crate::error::{Error, if_found};
 use crate::files::remove::{move_to_trash, remove};
+use crate::storage::holding;
 use crate::threads::Thread;
 use crate::{Shared, blocking, egress, programs, sandbox};
 
@@ -18,6 +19,8 @@ pub(crate) async fn restore(shared: &Arc<Shared>, id: ThreadId, snapshot: Option
 pub(crate) async fn fork(shared: &Arc<Shared>, id: ThreadId, fork: ForkRequest) -> Result<(), Error> {
     if fork.source == id {
         return Err(Error::ForkOfItself);
+    } else if let Some(storage) = &shared.storage {
+        return holding::fork(shared, storage, id, fork).await;
     }
     at_rest(shared, id, move |shared, id, thread| {
         egress::policies::inherit(shared, id, &fork.source)?;

@@ -76,6 +76,8 @@ pub struct Settings {
     /// More folders of public skills, from the section `skills`.
     #[serde(skip)]
     pub skill_folders: Vec<PathBuf>,
+    /// `s3://BUCKET/PREFIX`, where snapshots and skills are kept beside the disk.
+    pub storage_url: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
@@ -121,6 +123,7 @@ impl Default for Settings {
             conversion_memory_mb: 1024,
             egress: EgressSettings::default(),
             skill_folders: Vec::new(),
+            storage_url: None,
         }
     }
 }

@@ -6,12 +6,15 @@ use brocket_llm::{Reply, Request};
 use brocket_protocol::id::ThreadId;
 use brocket_protocol::journal::{Event, Meter};
 use brocket_protocol::message::{Delta, Message};
+use tokio::task::JoinError;
+use tokio_util::task::AbortOnDropHandle;
+use tracing::Instrument;
 use uuid::Uuid;
 
 use crate::host::Halt;
 use crate::middleware::{self, Answered, Ask, Briefing, NextModel, Size};
 use crate::run::failure;
-use crate::{Progress, Run, State, meter, project, projection};
+use crate::{Options, Progress, Run, State, meter, project, projection};
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum ModelFailure {
@@ -68,16 +71,7 @@ pub(crate) async fn call_model(run: &mut Run) -> Result<(), Halt> {
 pub(crate) async fn ask_model(run: &mut Run, Ask { model, size, blind }: Ask<'_>) -> Result<Answered, ModelFailure> {
     run.check_cancel()?;
     run.commit().await?;
-    let (reply, step, mut streamed) = (reply_id(run), run.step(), None);
-    let briefing = middleware::briefing(run)?;
-    let request = Request { blind, ..request(run.state(), &briefing, &run.options.thread, size) };
-    let mut on_delta = |delta| {
-        let (Delta::Text(text) | Delta::Reasoning(text) | Delta::Call { args: text, .. }) = &delta;
-        *streamed.get_or_insert(0) += text.len();
-        run.options.journal.announce(Progress::Delta { reply, step, delta });
-    };
-    let answer = meter::complete(&run.options.models, model, &request, &mut on_delta);
-    let answer = run.options.cancel.run_until_cancelled(answer).await;
+    let (answer, streamed) = stream(run, Ask { model, size, blind })?.await;
     let failure = match answer {
         Some(Ok(reply)) if !projection::is_empty(&reply.message) => {
             let cost = meter::cost(model, &reply.message);
@@ -98,6 +92,35 @@ pub(crate) async fn ask_model(run: &mut Run, Ask { model, size, blind }: Ask<'_>
         run.stage(meter::spent(model, &empty.message));
     }
     Err(failure)
+}
+
+/// The answer, unless the run was cancelled first, and the bytes that listeners were sent.
+type Streamed = (Option<Result<Reply, brocket_llm::Error>>, Option<usize>);
+
+/// In a task of its own, or every token would wake the run through all its layers.
+fn stream(run: &Run, Ask { model, size, blind }: Ask<'_>) -> Result<impl Future<Output = Streamed> + use<>, Halt> {
+    let (reply, step, briefing) = (reply_id(run), run.step(), middleware::briefing(run)?);
+    let Options { thread, cancel, models, journal, .. } = &run.options;
+    let (state, model, thread) = (run.state().clone(), model.clone(), thread.clone());
+    let (cancel, models, journal) = (cancel.clone(), models.clone(), journal.clone());
+    let streaming = async move {
+        let (request, mut streamed) = (Request { blind, ..request(&state, &briefing, &thread, size) }, None);
+        let mut on_delta = |delta| {
+            let (Delta::Text(text) | Delta::Reasoning(text) | Delta::Call { args: text, .. }) = &delta;
+            *streamed.get_or_insert(0) += text.len();
+            journal.announce(Progress::Delta { reply, step, delta });
+        };
+        (cancel.run_until_cancelled(meter::complete(&models, &model, &request, &mut on_delta)).await, streamed)
+    };
+    let task = AbortOnDropHandle::new(tokio::spawn(streaming.in_current_span()));
+    Ok(async {
+        match task.await.map_err(JoinError::try_into_panic) {
+            Ok(streamed) => streamed,
+            Err(Ok(panic)) => std::panic::resume_unwind(panic),
+            // The process is ending, and the run is the next worker's.
+            Err(Err(_)) => std::future::pending().await,
+        }
+    })
 }
 
 /// It follows from the journal alone, so a past one can be built again.

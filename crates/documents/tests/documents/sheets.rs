@@ -62,3 +62,41 @@ async fn a_preview_has_the_first_rows_with_their_numbers() {
     assert_eq!((sheet.rows.len(), sheet.truncated, first.number), (1000, true, 5));
     assert_eq!(first.cells, ["", "a & b"]);
 }
+
+#[tokio::test]
+async fn a_preview_is_cut_at_each_of_its_limits() {
+    let cells = |count: usize, text: &str| {
+        format!(
+            r#"<table:table-cell table:number-columns-repeated="{count}"><text:p>{text}</text:p></table:table-cell>"#
+        )
+    };
+    let rows = |count: usize, cells: &str| {
+        format!(r#"<table:table-row table:number-rows-repeated="{count}">{cells}</table:table-row>"#)
+    };
+    let sheets_of = async |rows: String| match converter(LIMITS).preview(&*ods_of(&rows), named("a.ods")).await {
+        Ok(Preview::Sheets(sheets)) => sheets,
+        _ => panic!("no sheets"),
+    };
+    let wide = rows(1, &(cells(1, &"a".repeat(2001)) + &cells(100, "b")));
+    let sheets = sheets_of(vec![wide; 101].join(r#"</table:table><table:table table:name="T">"#)).await;
+    let first = &sheets[0].rows[0].cells;
+    assert_eq!((sheets.len(), first.len(), sheets[0].truncated), (100, 100, true));
+    assert_eq!(first[0], "a".repeat(2000) + "…");
+
+    // The row that passes 4 MiB is the last.
+    let sheets = sheets_of(rows(1000, &cells(3, &"a".repeat(2000)))).await;
+    assert_eq!((sheets[0].rows.len(), sheets[0].truncated), (699, true));
+
+    let long = "a".repeat((256 << 10) + 1);
+    let preview = converter(LIMITS).preview(long.as_bytes(), named("a.txt")).await;
+    assert!(matches!(preview, Ok(Preview::Markdown { text, truncated: true }) if text.len() == 256 << 10));
+}
+
+#[tokio::test]
+async fn a_cell_past_the_last_column_is_left_out() {
+    let gap = r#"<table:table-cell table:number-columns-repeated="16383"/>"#;
+    let cells = ["last", "beyond"].map(|text| format!("<table:table-cell><text:p>{text}</text:p></table:table-cell>"));
+    let book = ods_of(&format!("<table:table-row>{gap}{}</table:table-row>", cells.concat()));
+    let text = convert("a.ods", book).await.unwrap();
+    assert!(text.contains("last") && !text.contains("beyond"));
+}

@@ -2,9 +2,15 @@
 //!
 //! A score is a weighted sum of signs that each run from 0 to 1. docs/memory.md says where the weights come from.
 
+mod best;
+
+use std::thread;
+
 use brocket_protocol::id::PassageId;
 use brocket_protocol::memory::passage::{MemoryTier, Scope, SourceKind};
 
+use self::best::Best;
+use crate::dates::Period;
 use crate::index::{Entry, Index, NONE};
 use crate::question::Question;
 
@@ -19,7 +25,9 @@ const LENGTH_SHARE: f32 = 0.5;
 const REACH: [f32; 5] = [0.4, 0.6, 1.0, 0.8, 0.6];
 /// A speaker's name within a message is mostly a greeting.
 const GREETING: f32 = 0.1;
-const FULL_LENGTH: f32 = 40.0;
+const FULL_LENGTH: u16 = 40;
+/// So many vectors are scanned on a thread of their own, while the words are matched.
+const LONG_SCAN: usize = 10_000;
 
 mod weight {
     pub const WORDS: f32 = 0.3;
@@ -75,7 +83,6 @@ pub struct Ranked {
 
 #[derive(Clone, Copy, Default)]
 struct Signs {
-    counts: bool,
     words: f32,
     nearby: f32,
     /// The rarity of the needed terms that it holds.
@@ -88,31 +95,53 @@ struct Signs {
 /// An index, with what is known so far of each entry.
 struct Part<'a> {
     index: &'a Index,
+    /// Whether the filter lets it through.
+    counts: &'a [bool],
     signs: Vec<Signs>,
 }
 
 /// The best first.
 pub fn rank(indexes: &[&Index], question: &Question, closeness: &Closeness, filter: Filter<'_>) -> Vec<Ranked> {
-    let mut parts: Vec<_> = indexes.iter().map(|index| Part::new(index, filter)).collect();
-    let needed = match_words(&mut parts, question);
-    match_meaning(&mut parts, closeness);
-    scale(&mut parts, |signs| &mut signs.words);
-    scale(&mut parts, |signs| &mut signs.nearby);
-    scale(&mut parts, |signs| &mut signs.meaning);
+    let counts: Vec<_> = indexes.iter().map(|index| let_through(index, filter)).collect();
+    let parts = indexes.iter().zip(&counts).map(|(index, counts)| Part {
+        index,
+        counts,
+        signs: vec![Signs::default(); counts.len()],
+    });
+    let mut parts: Vec<_> = parts.collect();
+    let nearest = || nearest(indexes, &counts, closeness);
+    let is_long_scan =
+        matches!(closeness, Closeness::Scan { .. }) && counts.iter().map(Vec::len).sum::<usize>() > LONG_SCAN;
+    let (needed, nearest) = thread::scope(|scope| {
+        let apart = is_long_scan.then(|| thread::Builder::new().spawn_scoped(scope, nearest).ok()).flatten();
+        (match_words(&mut parts, question), apart.and_then(|scan| scan.join().ok()).unwrap_or_else(nearest))
+    });
+    for Near { part, slot, meaning, likeness } in nearest {
+        let signs = &mut parts[part].signs[slot];
+        (signs.meaning, signs.likeness) = (meaning, likeness);
+    }
+    scale(&mut parts);
 
-    let mut found = Vec::new();
-    parts.iter().for_each(|part| part.score(question, needed, filter, &mut found));
     // Among equals the newer wins.
-    let order = |(a, first): &(Ranked, &Entry), (b, second): &(Ranked, &Entry)| {
+    let mut found = Best::new(filter.limit, |(a, first): &(Ranked, &Entry), (b, second)| {
         let pinned = |entry: &Entry| filter.with_pinned && entry.pinned;
         pinned(second).cmp(&pinned(first)).then(b.score.total_cmp(&a.score)).then(second.place.cmp(&first.place))
-    };
-    if found.len() > filter.limit {
-        found.select_nth_unstable_by(filter.limit, order);
-        found.truncate(filter.limit);
-    }
-    found.sort_unstable_by(order);
-    found.into_iter().map(|(ranked, _)| ranked).collect()
+    });
+    parts.iter().for_each(|part| part.score(question, needed, filter, |ranked, entry| found.offer((ranked, entry))));
+    found.in_order().into_iter().map(|(ranked, _)| ranked).collect()
+}
+
+fn let_through(index: &Index, filter: Filter<'_>) -> Vec<bool> {
+    let mut agents = vec![""; index.agents.len()];
+    index.agents.iter().for_each(|(name, number)| agents[*number as usize] = name);
+    let except = filter.except_thread.and_then(|id| index.sources.get(&(SourceKind::Thread, id.into())));
+    let counts = index.entries.iter().map(|entry| {
+        entry.live
+            && Some(&entry.source) != except
+            && filter.tiers.contains(&entry.tier)
+            && filter.scope.covers(entry.tier, agents.get(entry.agent as usize).copied())
+    });
+    counts.collect()
 }
 
 /// The rarity of all the needed terms together, and of a term that one passage alone holds.
@@ -124,7 +153,8 @@ struct Needed {
 
 /// BM25, over the passages that the filter lets through.
 fn match_words(parts: &mut [Part<'_>], question: &Question) -> Needed {
-    let counted = parts.iter().flat_map(|part| part.index.entries.iter().zip(&part.signs)).filter(|(_, it)| it.counts);
+    let counted =
+        parts.iter().flat_map(|part| part.index.entries.iter().zip(part.counts)).filter(|(_, counts)| **counts);
     let (total, words) =
         counted.fold((0.0, 0u64), |(total, words), (entry, _)| (total + 1.0, words + u64::from(entry.words)));
     let usual_length = (words as f32 / total).max(1.0);
@@ -173,65 +203,56 @@ fn match_words(parts: &mut [Part<'_>], question: &Question) -> Needed {
     Needed { all, unique: rarity(1.0) }
 }
 
-fn match_meaning(parts: &mut [Part<'_>], closeness: &Closeness) {
-    let mut cosines = Vec::new();
-    let (Closeness::Scan { unrelated, .. } | Closeness::Given { unrelated, .. }) = closeness else { return };
-    for (nth, Part { index, signs }) in parts.iter().enumerate() {
+/// A passage that is among the nearest in meaning.
+struct Near {
+    part: usize,
+    slot: usize,
+    meaning: f32,
+    likeness: f32,
+}
+
+fn nearest(indexes: &[&Index], counts: &[Vec<bool>], closeness: &Closeness) -> Vec<Near> {
+    let (Closeness::Scan { unrelated, .. } | Closeness::Given { unrelated, .. }) = closeness else { return Vec::new() };
+    let mut best = Best::new(NEAREST, |a: &(f32, usize, usize), b| b.0.total_cmp(&a.0));
+    for (part, (index, counts)) in indexes.iter().zip(counts).enumerate() {
         match closeness {
             Closeness::Scan { vector, .. } => {
                 let entries =
-                    index.entries.iter().enumerate().filter(|(slot, it)| signs[*slot].counts && !it.vector.is_empty());
-                cosines.extend(entries.map(|(slot, entry)| (brocket_embed::dot(vector, &entry.vector), nth, slot)));
+                    index.entries.iter().enumerate().filter(|(slot, it)| counts[*slot] && !it.vector.is_empty());
+                entries.for_each(|(slot, entry)| best.offer((brocket_embed::dot(vector, &entry.vector), part, slot)));
             }
-            Closeness::Given { cosines: given, .. } => {
+            Closeness::Given { cosines, .. } => {
                 let known =
-                    given.iter().filter_map(|(id, cosine)| Some((*cosine, nth, *index.slots.get(id)? as usize)));
-                cosines.extend(known.filter(|(.., slot)| signs[*slot].counts));
+                    cosines.iter().filter_map(|(id, cosine)| Some((*cosine, part, *index.slots.get(id)? as usize)));
+                known.filter(|(.., slot)| counts[*slot]).for_each(|known| best.offer(known));
             }
             Closeness::Unknown => {}
         }
     }
-    let mut floor = *unrelated;
-    if cosines.len() >= NEAREST {
-        floor = floor.max(cosines.select_nth_unstable_by(NEAREST - 1, |a, b| b.0.total_cmp(&a.0)).1.0);
-        cosines.truncate(NEAREST);
-    }
-    for (cosine, nth, slot) in cosines {
-        let signs = &mut parts[nth].signs[slot];
-        (signs.meaning, signs.likeness) = ((cosine - floor).max(0.0), (cosine - unrelated) / (1.0 - unrelated));
-    }
+    let best = best.in_order();
+    let floor = best.get(NEAREST - 1).map_or(*unrelated, |last| unrelated.max(last.0));
+    let near = |(cosine, part, slot): (f32, _, _)| Near {
+        part,
+        slot,
+        meaning: (cosine - floor).max(0.0),
+        likeness: (cosine - unrelated) / (1.0 - unrelated),
+    };
+    best.into_iter().map(near).collect()
 }
 
-/// Makes the greatest of one sign 1.
-fn scale(parts: &mut [Part<'_>], sign: impl Fn(&mut Signs) -> &mut f32) {
-    let greatest =
-        parts.iter_mut().flat_map(|part| &mut part.signs).fold(f32::MIN_POSITIVE, |most, it| most.max(*sign(it)));
-    parts.iter_mut().flat_map(|part| &mut part.signs).for_each(|signs| *sign(signs) /= greatest);
+/// Makes the greatest of each of three signs 1.
+fn scale(parts: &mut [Part<'_>]) {
+    let greater = |most: [f32; 3], it: &Signs| [most[0].max(it.words), most[1].max(it.nearby), most[2].max(it.meaning)];
+    let [words, nearby, meaning] = parts.iter().flat_map(|part| &part.signs).fold([f32::MIN_POSITIVE; 3], greater);
+    for signs in parts.iter_mut().flat_map(|part| &mut part.signs) {
+        (signs.words, signs.nearby, signs.meaning) =
+            (signs.words / words, signs.nearby / nearby, signs.meaning / meaning);
+    }
 }
 
 impl<'a> Part<'a> {
-    fn new(index: &'a Index, filter: Filter<'_>) -> Self {
-        let mut agents = vec![""; index.agents.len()];
-        index.agents.iter().for_each(|(name, number)| agents[*number as usize] = name);
-        let except = filter.except_thread.and_then(|id| index.sources.get(&(SourceKind::Thread, id.into())));
-        let signs = index.entries.iter().map(|entry| Signs {
-            counts: entry.live
-                && Some(&entry.source) != except
-                && filter.tiers.contains(&entry.tier)
-                && filter.scope.covers(entry.tier, agents.get(entry.agent as usize).copied()),
-            ..Signs::default()
-        });
-        Self { index, signs: signs.collect() }
-    }
-
     fn postings(&self, term: &str) -> impl Iterator<Item = (u32, u16)> {
-        self.index
-            .postings
-            .get(term)
-            .into_iter()
-            .flatten()
-            .copied()
-            .filter(|(slot, _)| self.signs[*slot as usize].counts)
+        self.index.postings.get(term).into_iter().flatten().copied().filter(|(slot, _)| self.counts[*slot as usize])
     }
 
     /// A name is held by what its bearer said, and by what mentions them.
@@ -257,16 +278,27 @@ impl<'a> Part<'a> {
         self.signs.get(slot as usize).map_or(0.0, |signs| (signs.words + signs.meaning) / 2.0)
     }
 
-    fn score(&self, question: &Question, needed: Needed, filter: Filter<'_>, found: &mut Vec<(Ranked, &'a Entry)>) {
+    fn score(&self, question: &Question, needed: Needed, filter: Filter<'_>, mut found: impl FnMut(Ranked, &'a Entry)) {
         let (entries, mut best) = (&self.index.entries, vec![0.0f32; self.index.sources.len()]);
         for (entry, slot) in entries.iter().zip(0..) {
             best[entry.source as usize] = best[entry.source as usize].max(self.own(slot));
         }
         let named: Vec<_> = question.names.iter().filter_map(|name| self.index.speakers.get(name).copied()).collect();
+        let lengths: Vec<_> = (0..=FULL_LENGTH)
+            .map(|words| weight::LENGTH * f32::from(words).ln_1p() / f32::from(FULL_LENGTH).ln_1p())
+            .collect();
+        // Neighbours are mostly of one day.
+        let mut last_day = None;
+        let mut nearness = |period: Period, day| match last_day {
+            Some((last, nearness)) if last == day => nearness,
+            _ => last_day.insert((day, period.nearness(day))).1,
+        };
         let when = |holds: bool, weight: f32| if holds { weight } else { 0.0 };
-        for ((entry, signs), slot) in entries.iter().zip(&self.signs).zip(0..).filter(|((_, signs), _)| signs.counts) {
+        for ((entry, signs), slot) in
+            entries.iter().zip(&self.signs).zip(0..).filter(|(_, slot)| self.counts[*slot as usize])
+        {
             let is_episode = entry.tier == MemoryTier::Episode;
-            let date = question.period.filter(|_| is_episode).map_or(0.0, |period| period.nearness(entry.day));
+            let date = question.period.filter(|_| is_episode).map_or(0.0, |period| nearness(period, entry.day));
             let is_named = named.contains(&entry.speaker);
             let is_of_user = matches!(entry.tier, MemoryTier::Fact | MemoryTier::Profile);
             let relevant = is_relevant(entry.tier, signs, needed, date)
@@ -278,7 +310,7 @@ impl<'a> Part<'a> {
             let [second, before, _, after, _] = self.around(slot);
             let is_answer = entries.get(before as usize).is_some_and(|before| before.has_question);
             let by_itself = if is_episode {
-                weight::LENGTH * f32::from(entry.words).min(FULL_LENGTH).ln_1p() / FULL_LENGTH.ln_1p()
+                lengths[usize::from(entry.words.min(FULL_LENGTH))]
                     + when(second == NONE, weight::OPENING)
                     + when(entry.tells_of_oneself, weight::OF_ONESELF)
                     + when(entry.ends_in_question, weight::ONLY_ASKS)
@@ -297,7 +329,7 @@ impl<'a> Part<'a> {
                 + when(is_named, weight::SPEAKER)
                 + weight::DATE * date
                 + when(question.asks_when && entry.tells_time, weight::TELLS_WHEN);
-            found.push((Ranked { id: entry.id, score, relevant }, entry));
+            found(Ranked { id: entry.id, score, relevant }, entry);
         }
     }
 }

@@ -64,6 +64,15 @@ fn escapes_links_and_clashes_are_refused() {
 }
 
 #[test]
+fn a_name_and_a_path_are_bounded() {
+    let folders = format!("{}/", "d".repeat(199)).repeat(5);
+    for longest in ["a".repeat(255), folders + &"a".repeat(24)] {
+        assert_eq!(unpack(&zip([("SKILL.md", "s"), (longest.as_str(), "x")])).unwrap().len(), 2);
+        assert!(refusal(&zip([("SKILL.md".to_owned(), "s"), (longest + "a", "x")])).contains("too long"));
+    }
+}
+
+#[test]
 fn entries_depth_and_size_are_bounded() {
     let many = |count: usize| zip((1..count).map(|n| n.to_string()).chain(["SKILL.md".into()]).map(|name| (name, "")));
     assert_eq!(unpack(&many(MAX_ENTRIES)).unwrap().len(), MAX_ENTRIES);

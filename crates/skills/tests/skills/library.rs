@@ -184,3 +184,25 @@ fn a_public_folder_that_lies_above_users_files_shows_none_of_them() {
     let place = Place(place.0, library);
     assert_eq!([place.listed(ANN), place.listed(BOB)], ["common own* team", "common team"]);
 }
+
+#[test]
+fn a_users_skills_and_switches_are_bounded_and_so_is_the_search_for_skills() {
+    let place = Place::new();
+    for (name, depth) in [("deep", 6), ("deeper", 7)] {
+        place.write(&format!("public/{}SKILL.md", format!("{name}/").repeat(depth)), manifest(name));
+    }
+    assert_eq!(place.listed(BOB), "deep shipped");
+
+    (1..1000).for_each(|n| place.write(&format!("custom/ANN/s{n}/SKILL.md"), manifest(&format!("s{n}"))));
+    place.1.save(ANN, "last", &manifest("last")).unwrap();
+    let refusal = place.1.save(ANN, "more", &manifest("more")).unwrap_err();
+    assert!(matches!(&refusal, Error::TooLarge(cause) if cause.contains("at most 1000 skills")), "{refusal}");
+
+    place.1.choose(BOB, (0..10_000).map(|n| (format!("s{n}"), false)).collect()).unwrap();
+    let refusal = place.1.choose(BOB, [("more".into(), false)].into()).unwrap_err();
+    assert!(matches!(&refusal, Error::TooLarge(cause) if cause.contains("At most 10000 skills")), "{refusal}");
+
+    (0..=20_000).for_each(|n| fs::create_dir(place.at(&format!("extra/{n}"))).unwrap());
+    let errors: Vec<_> = place.skills(BOB).into_iter().filter_map(|skill| skill.error).collect();
+    assert_eq!(errors, ["The search for skills stopped after 20000 folders."]);
+}

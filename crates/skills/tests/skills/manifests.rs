@@ -80,6 +80,16 @@ fn what_cannot_load_says_why() {
 }
 
 #[test]
+fn a_list_is_bounded_in_its_items_and_their_length() {
+    let tools =
+        |count: usize, bytes: usize| with(&format!("allowed-tools: {}", vec!["a".repeat(bytes); count].join(" ")));
+    assert!(tools(100, 200).is_ok());
+    for refused in [tools(101, 1), tools(1, 201)] {
+        assert!(refused.unwrap_err().contains("a list of at most 100 names"));
+    }
+}
+
+#[test]
 fn tools_of_other_harnesses_get_our_names() {
     let tools = "tools: [python_executor, pdf_reader, pandas_reader, matplotlib_plot, statistical_test, crystal_ball]";
     assert_eq!(with(tools).unwrap().tools, ["bash", "read_file", "view_image", "crystal_ball"]);

@@ -60,7 +60,7 @@ impl Db {
     /// Runs a statement that changes nothing.
     pub(crate) async fn rows(&self, statement: Statement) -> Result<Vec<Row>, StoreError> {
         match &self.0 {
-            Driver::Sqlite(driver) => driver.rows(&statement).await,
+            Driver::Sqlite(driver) => driver.rows(statement).await,
             Driver::Postgres(driver) => driver.rows(&statement).await,
         }
     }

@@ -11,6 +11,8 @@ use super::{Json, Name};
 use crate::StoreError;
 
 pub(crate) enum Row {
+    Direct(super::sqlite::Values),
+    /// Only a dump or a load reads SQLite through sqlx.
     Sqlite(sqlx::sqlite::SqliteRow),
     Postgres(sqlx::postgres::PgRow),
 }
@@ -39,6 +41,7 @@ macro_rules! native {
         impl Column for $type {
             fn read(row: &Row, name: &str) -> Result<Option<Self>, StoreError> {
                 Ok(match row {
+                    Row::Direct(row) => row.get(name).map_err(|cause| unreadable(name, cause))?,
                     Row::Sqlite(row) => row.try_get(name)?,
                     Row::Postgres(row) => row.try_get(name)?,
                 })

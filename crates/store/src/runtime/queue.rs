@@ -99,6 +99,12 @@ impl Store {
         Ok(self.one(select, |row| row.get("due")).await?.unwrap_or_default())
     }
 
+    /// The user's runs that have not started.
+    pub async fn count_waiting_runs(&self, owner: UserId) -> Result<u32> {
+        let select = sql!("SELECT COUNT(*) AS waiting FROM runs WHERE status = 'pending' AND owner_id = $1");
+        Ok(self.one(select.bind(owner), |row| row.get("waiting")).await?.unwrap_or_default())
+    }
+
     /// Takes runs that are due, and those whose lease has run out: recovery is the ordinary claim.
     /// A worker never takes its own, however late its renewal is.
     ///

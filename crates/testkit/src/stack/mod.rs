@@ -17,7 +17,7 @@ use crate::{Api, Model};
 /// Dropping it ends its processes and their sandboxes, and after a failure shows their logs.
 pub struct Stack {
     pub model: Model,
-    /// One process, or the gateway, the manager and then the runtimes.
+    /// One process, or the gateway, the manager, the runtimes and then any more managers.
     processes: Vec<Process>,
     token: String,
     setup: Setup,

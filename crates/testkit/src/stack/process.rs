@@ -35,6 +35,11 @@ impl Process {
         self.child.lock().as_ref().map(Child::id)
     }
 
+    /// For its next start.
+    pub fn set_env(&self, name: &str, value: &str) {
+        self.command.lock().env(name, value);
+    }
+
     /// What all its lives have printed.
     pub fn log(&self) -> String {
         String::from_utf8_lossy(&fs::read(self.stem.with_extension("log")).unwrap_or_default()).into()
@@ -100,7 +105,7 @@ impl Process {
         fs::write(self.stem.with_extension("pid"), started.id().to_string()).expect("the folder is writable");
     }
 
-    pub(super) async fn answering(&self) {
+    pub async fn answering(&self) {
         let api = Api::new(&self.url(), &self.url(), None);
         let probe = || async {
             assert_eq!(self.reap(), None, "The server ended as it started.");

@@ -17,6 +17,7 @@ const END_SERVERS: &str = r#"for file in "$0"/*.pid; do kill -KILL "$(cat "$file
 const BRIEF_SANDBOXES: &str = "\nsandbox: {idle_seconds: 20, grace_seconds: 120}\n";
 /// Scripts all read alike, so one thread would recall another's, or not yet, as the timing fell.
 const NO_RECALL: &str = "\nmemory: {injection_enabled: false, extraction_enabled: false}\n";
+const MANAGER: &str = "sandbox-manager";
 const EMBEDDER: &str = "embedder";
 
 /// By default: one process, on SQLite in its data folder, with a scripted model.
@@ -26,6 +27,8 @@ pub struct Setup {
     config: String,
     variables: BTreeMap<String, String>,
     disk_mib: Option<u32>,
+    as_shipped: bool,
+    managers: usize,
 }
 
 impl Setup {
@@ -37,12 +40,24 @@ impl Setup {
             config: String::new(),
             variables: BTreeMap::new(),
             disk_mib: None,
+            as_shipped: false,
+            managers: 1,
         }
     }
 
     /// A gateway, a sandbox manager and this many runtimes, on Postgres.
     pub fn services(self, replicas: usize) -> Self {
         Self { replicas: Some(replicas), ..self }
+    }
+
+    /// So many sandbox managers among the services, each with a data folder of its own.
+    pub fn managers(self, managers: usize) -> Self {
+        Self { managers, ..self }
+    }
+
+    /// Leaves recall and the sandboxes' lifetimes at the product's defaults.
+    pub fn as_shipped(self) -> Self {
+        Self { as_shipped: true, ..self }
     }
 
     /// The text of `config.yaml`, with each section on a line of its own. Runs recall only if it has a `memory:`.
@@ -83,11 +98,10 @@ impl Setup {
     /// A stack with no process started yet, and an empty data folder.
     pub async fn prepare(mut self) -> Stack {
         let (folder, model) = (Scratch::new(END_SERVERS), Model::start().await);
-        if !self.config.lines().any(|line| line.starts_with("sandbox:")) {
-            self.config += BRIEF_SANDBOXES;
-        }
-        if !self.config.lines().any(|line| line.starts_with("memory:")) {
-            self.config += NO_RECALL;
+        for (section, usual) in [("sandbox:", BRIEF_SANDBOXES), ("memory:", NO_RECALL)] {
+            if !self.as_shipped && !self.config.lines().any(|line| line.starts_with(section)) {
+                self.config += usual;
+            }
         }
         if self.variables.get("BROCKET_EMBEDDINGS").is_some_and(|name| name == EMBEDDER) {
             let entry = format!("name: {EMBEDDER}, model: words, base_url: '{}', api_key: {}", model.url(), Model::KEY);
@@ -97,7 +111,10 @@ impl Setup {
         fs::create_dir(folder.path().join("data")).expect("the folder is writable");
         let roles = match self.replicas {
             None => vec!["serve"],
-            Some(replicas) => [vec!["gateway", "sandbox-manager"], vec!["agent-runtime"; replicas]].concat(),
+            Some(replicas) => {
+                let more_managers = vec![MANAGER; self.managers - 1];
+                [vec!["gateway", MANAGER], vec!["agent-runtime"; replicas], more_managers].concat()
+            }
         };
         let ports: Vec<_> = roles.iter().map(|_| Port::reserve()).collect();
         let token = Uuid::new_v4().simple().to_string();
@@ -116,9 +133,11 @@ impl Setup {
         self.offer("OPENAI_API_KEY", Model::KEY.into());
         if self.replicas.is_some() {
             self.offer("BROCKET_SECRET", Uuid::new_v4().to_string());
-            for (peer, port) in ["GATEWAY", "SANDBOX_MANAGER", "RUNTIME"].iter().zip(&ports) {
-                self.offer(&format!("BROCKET_{peer}_URL"), port.url());
-            }
+            let managers = roles.iter().zip(&ports).filter(|(role, _)| **role == MANAGER);
+            let managers: Vec<_> = managers.map(|(_, port)| port.url()).collect();
+            self.offer("BROCKET_SANDBOX_MANAGER_URL", managers.join(","));
+            self.offer("BROCKET_GATEWAY_URL", ports[0].url());
+            self.offer("BROCKET_RUNTIME_URL", ports[2].url());
             if !self.variables.contains_key("BROCKET_DATABASE_URL") {
                 self.offer("BROCKET_DATABASE_URL", Database::postgres().url().into());
             }
@@ -127,6 +146,10 @@ impl Setup {
             let program = self.disk_mib.map_or_else(|| Command::new(&self.binary), |mib| self.on_small_disk(mib));
             let mut command = self.furnish(program, folder.path());
             command.args([role, "--port", &port.number().to_string()]);
+            if *role == MANAGER && number > 1 {
+                // Inside the first one, so that its sandboxes are ended with the others.
+                command.env("BROCKET_DATA_DIR", path(&format!("data/manager-{number}")));
+            }
             Process::new(command, port, folder.path().join(format!("{number}-{role}")))
         });
         Stack { processes: processes.collect(), model, token, setup: self, folder }

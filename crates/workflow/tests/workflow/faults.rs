@@ -96,6 +96,35 @@ fn what_is_too_large_deep_or_long_running_is_refused() {
 }
 
 #[test]
+fn counts_and_names_pass_at_their_limits_and_not_past_them() {
+    fn step(fields: &str) -> String {
+        format!("steps: [{{agent: x, {fields}}}]")
+    }
+    fn inputs(declared: &str) -> String {
+        format!("inputs: {{{declared}}}\n{}", step("id: a"))
+    }
+    fn listed(count: usize, rest: &str) -> String {
+        (0..count).map(|n| format!("n{n}{rest}")).collect::<Vec<_>>().join(", ")
+    }
+    type Case = (usize, &'static str, fn(usize) -> String);
+    let cases: [Case; 8] = [
+        (50, "there may be 50 inputs", |n| inputs(&listed(n, ": {}"))),
+        (64, "1 to 64 characters", |n| inputs(&format!("{}: {{}}", "a".repeat(n)))),
+        (300, "there may be 300", |n| inputs(&format!("a: {{choices: [{}]}}", listed(n, "")))),
+        (128, "1 to 128 characters", |n| step(&format!("id: {}", "a".repeat(n)))),
+        (1000, "from 1 to 1000", |n| step(&format!("id: a, for_each: uploads, max_items: {n}"))),
+        (64, "from 1 to 64", |n| step(&format!("id: a, for_each: uploads, max_parallel: {n}"))),
+        (100, "from 1 to 100", |n| step(&format!("id: a, loop: {{max_rounds: {n}}}"))),
+        (10, "from 1 to 10", |n| step(&format!("id: a, retry: {{max_attempts: {n}}}"))),
+    ];
+    for (most, cause, text) in cases {
+        assert_eq!(Workflow::from_text(&text(most)).err(), None, "{cause}");
+        let said = faults(&text(most + 1));
+        assert!(said.contains(cause), "{said}");
+    }
+}
+
+#[test]
 fn text_as_editors_and_web_pages_leave_it_reads_like_clean_text() {
     let clean = "steps:\n  - id: a\n    agent: x\n    input:\n      country: no\n      zip: 01234\n      note: |\n        é\n        😀\n";
     let expected =

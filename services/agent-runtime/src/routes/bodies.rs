@@ -1,6 +1,7 @@
 //! Replies that are written as they are sent.
 
 use std::convert::Infallible;
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -12,6 +13,7 @@ use brocket_store::runtime::RunRow;
 use bytes::Bytes;
 use futures_util::{Stream, StreamExt, stream};
 use serde::Serialize;
+use tokio::time::{Instant, sleep};
 
 use crate::error::Result;
 use crate::query::Selection;
@@ -45,15 +47,17 @@ pub(super) fn kept_alive(
     filler: &'static str,
     mut cancel: CancelOnDrop,
 ) -> Body {
-    let stopping = app.stopping.clone();
+    // A token of its own, since each look at the shared one would take a lock that all streams want.
+    let stopping = app.stopping.child_token();
     Body::from_stream(async_stream::stream! {
-        let mut pieces = std::pin::pin!(pieces);
+        let (mut pieces, mut stopped, mut silence) = (pin!(pieces), pin!(stopping.cancelled()), pin!(sleep(HEARTBEAT)));
         let cut = loop {
+            silence.as_mut().reset(Instant::now() + HEARTBEAT);
             let piece = tokio::select! {
                 biased;
-                () = stopping.cancelled() => break Some("the server is shutting down".to_owned()),
+                () = &mut stopped => break Some("the server is shutting down".to_owned()),
                 piece = pieces.next() => piece,
-                () = tokio::time::sleep(HEARTBEAT) => Some(Ok(Bytes::from_static(filler.as_bytes()))),
+                () = &mut silence => Some(Ok(Bytes::from_static(filler.as_bytes()))),
             };
             match piece {
                 Some(Ok(piece)) => yield Ok(piece),

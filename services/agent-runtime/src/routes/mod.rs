@@ -21,7 +21,7 @@ mod threads;
 use std::sync::Arc;
 
 use axum::Router;
-use brocket_service::{Authenticator, Secret, Service, require_service, require_user};
+use brocket_service::{Authenticator, Secret, Service, require_paced_user, require_service};
 use utoipa_axum::router::OpenApiRouter;
 
 use crate::App;
@@ -47,13 +47,17 @@ fn public() -> Routes {
 }
 
 pub(crate) fn router(app: &Arc<App>, auth: Arc<dyn Authenticator>, secret: &Secret) -> Router {
-    let public = app.limiter.guard(Router::from(public()).with_state(app.clone()));
+    let public = Router::from(public()).with_state(app.clone());
     let internal = internal::routes()
         .merge(limits::routes())
         .merge(sharing::routes())
         .merge(feedback::routes())
         .with_state(app.clone());
-    require_user(public, auth).merge(require_service(internal, secret, Service::AgentRuntime))
+    require_paced_user(public, auth, app.limiter.clone()).merge(require_service(
+        internal,
+        secret,
+        Service::AgentRuntime,
+    ))
 }
 
 pub fn openapi() -> utoipa::openapi::OpenApi {

@@ -28,6 +28,8 @@ pub(super) enum Slot {
 }
 
 const SLOTS: u64 = 20;
+/// Holds a token's frame.
+const USUAL_BYTES: usize = 512;
 
 /// `<epoch>-<sequence>`, where the sequence holds the event's count and the frame's slot.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -78,6 +80,7 @@ impl Frames {
     pub(super) fn add(&mut self, slot: Slot, event: &str, data: &impl Serialize) {
         let id = EventId { number: self.number, slot: slot as u64 };
         if id > self.seen || matches!(slot, Slot::End) {
+            self.bytes.reserve(USUAL_BYTES);
             write!(self.bytes, "event: {event}{}\ndata: ", self.namespace).ok();
             serde_json::to_writer(&mut self.bytes, data).expect("wire types have string keys only");
             write!(self.bytes, "\nid: {id}\n\n").ok();

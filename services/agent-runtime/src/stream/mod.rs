@@ -1,6 +1,7 @@
 //! A run's stream. The worker logs progress once, whatever the modes; each listener follows that log
 //! from any point, in memory or through the database, and renders it for itself.
 
+mod chunk;
 mod follow;
 mod frames;
 mod live;

@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use brocket_agent::{Progress, State, StepKind};
 use brocket_protocol::id::{EntryId, RunId, ThreadId};
-use brocket_protocol::message::{AiMessage, Body, Content, Delta, Message, ToolCall, Usage};
+use brocket_protocol::message::{AiMessage, Body, Content, Delta, Message, ToolCall};
 use brocket_protocol::run::StreamMode;
 use brocket_protocol::thread::Node;
 use serde_json::{Value, json};
 use uuid::Uuid;
 
+use super::chunk::{Chunk, Place};
 use super::frames::{Frames, Slot};
 use crate::views;
 
@@ -50,9 +51,9 @@ impl Renderer {
                 if self.wants(StreamMode::Messages) {
                     self.accumulate(*reply, *step, delta, out);
                 }
-                self.chunk(chunk(*reply, Some(delta), None), *step, out);
+                self.chunk(&Chunk::new(*reply, Some(delta), None), *step, out);
             }
-            Progress::ReplyEnded { reply, step, usage } => self.chunk(chunk(*reply, None, *usage), *step, out),
+            Progress::ReplyEnded { reply, step, usage } => self.chunk(&Chunk::new(*reply, None, *usage), *step, out),
             Progress::ReplyWithdrawn { reply, step } => {
                 self.whole(&views::removal(reply), self.place(Node::Model, *step), out);
             }
@@ -84,21 +85,24 @@ impl Renderer {
         }
     }
 
-    fn place(&self, node: Node, step: i64) -> Value {
-        json!({
-            "langgraph_node": node, "langgraph_step": step, "langgraph_checkpoint_ns": self.namespace.trim_start_matches('|'),
-            "run_id": self.run, "thread_id": self.thread,
-        })
+    fn place(&self, node: Node, step: i64) -> Place<'_> {
+        Place {
+            langgraph_node: node,
+            langgraph_step: step,
+            langgraph_checkpoint_ns: self.namespace.trim_start_matches('|'),
+            run_id: self.run,
+            thread_id: &self.thread,
+        }
     }
 
-    fn chunk(&self, chunk: Value, step: i64, out: &mut Frames) {
+    fn chunk(&self, chunk: &Chunk<'_>, step: i64, out: &mut Frames) {
         if self.wants(StreamMode::MessagesTuple) {
-            out.add(Slot::Tuple, "messages", &(&chunk, self.place(Node::Model, step)));
+            out.add(Slot::Tuple, "messages", &(chunk, self.place(Node::Model, step)));
         }
         self.event("on_chat_model_stream", &Node::Model, || json!({"chunk": chunk}), out);
     }
 
-    fn whole(&self, message: &Value, place: Value, out: &mut Frames) {
+    fn whole(&self, message: &Value, place: Place<'_>, out: &mut Frames) {
         if self.wants(StreamMode::Messages) {
             let id = message["id"].as_str().unwrap_or_default();
             out.add(Slot::MessageMetadata, "messages/metadata", &json!({id: {"metadata": place}}));
@@ -220,22 +224,4 @@ impl Renderer {
             out.add(Slot::Event, "events", &event);
         }
     }
-}
-
-/// Without a delta it is the closing chunk.
-fn chunk(reply: Uuid, delta: Option<&Delta>, usage: Option<Usage>) -> Value {
-    let (mut content, mut kwargs, mut calls) = ("", json!({}), json!([]));
-    match delta {
-        None => {}
-        Some(Delta::Text(text)) => content = text,
-        Some(Delta::Reasoning(text)) => kwargs = json!({AiMessage::REASONING: text}),
-        Some(Delta::Call { index, id, name, args }) => {
-            calls = json!([{"name": name, "id": id, "args": args, "index": index, "type": "tool_call_chunk"}]);
-        }
-    }
-    json!({
-        "type": "AIMessageChunk", "id": reply, "content": content, "name": null,
-        "additional_kwargs": kwargs, "response_metadata": {}, "tool_calls": [], "invalid_tool_calls": [],
-        "tool_call_chunks": calls, "usage_metadata": usage, "chunk_position": delta.is_none().then_some("last"),
-    })
 }

@@ -115,6 +115,10 @@ fn text_of(argument: &str) -> Result<String> {
     };
     let mut bytes = Vec::new();
     source.take(MAX_JSON_BYTES as u64 + 1).read_to_end(&mut bytes).context("Cannot read the input")?;
-    ensure!(bytes.len() <= MAX_JSON_BYTES, "The input is too large. Pass data with --file.");
+    ensure!(
+        bytes.len() <= MAX_JSON_BYTES,
+        "The input is too large: over {} MiB. Pass data with --file.",
+        MAX_JSON_BYTES >> 20
+    );
     Ok(decode(&bytes))
 }

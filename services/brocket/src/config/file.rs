@@ -48,6 +48,7 @@ pub(super) struct Skills {
 pub(super) struct Server {
     pub public_url: Option<String>,
     pub cors_origins: Option<Vec<String>>,
+    pub max_connections: Option<NonZeroUsize>,
 }
 
 impl Uploads {

@@ -3,6 +3,7 @@
 mod extensions;
 mod file;
 
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -31,6 +32,7 @@ pub struct Config {
     /// The address that people use, where a proxy makes it differ from the socket's.
     pub public_url: Option<String>,
     pub cors_origins: Vec<HeaderValue>,
+    pub max_connections: Option<NonZeroUsize>,
 }
 
 /// Whether a config.yaml that nobody named is looked for in the working folder.
@@ -105,6 +107,7 @@ impl Config {
             },
             public_url: server.public_url.map(|text| origin("server.public_url", &text)).transpose()?,
             cors_origins: server.cors_origins.iter().flatten().map(cors_origin).collect::<Result<_>>()?,
+            max_connections: server.max_connections,
         })
     }
 
@@ -136,6 +139,7 @@ impl Config {
         sandbox.image = variable("BROCKET_SANDBOX_IMAGE").or(sandbox.image.take());
         sandbox.engine_data_dir =
             variable("BROCKET_SANDBOX_ENGINE_DATA_DIR").map(Into::into).or(sandbox.engine_data_dir.take());
+        sandbox.storage_url = variable("BROCKET_STORAGE_URL").or(sandbox.storage_url.take());
         if let Some(host) = variable("DOCKER_HOST") {
             sandbox.docker_host = host;
         }
@@ -211,7 +215,11 @@ pub fn peer(service: Service, secret: &Secret) -> Result<Client> {
         Service::SandboxManager => "BROCKET_SANDBOX_MANAGER_URL",
     };
     let url = variable(name).unwrap_or_else(|| format!("http://127.0.0.1:{}", usual_port(service)));
-    Ok(Client::http(service, secret, &Url::parse(&origin(name, &url)?)?)?)
+    let parse = |url: &str| anyhow::Ok(Url::parse(&origin(name, url)?)?);
+    Ok(match service {
+        Service::SandboxManager => Client::managers(secret, &url.split(',').map(parse).collect::<Result<Vec<_>>>()?)?,
+        _ => Client::http(service, secret, &parse(&url)?)?,
+    })
 }
 
 /// A scheme, a host and perhaps a port, as a browser writes them.

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use axum::extract::{Request, State};
-use axum::middleware::{self, Next};
 use axum::response::Response;
 use brocket_gateway::Accounts;
 use brocket_service::user::no_such_route;
@@ -39,22 +38,11 @@ pub(super) async fn start(config: &Config, local_token: &str) -> Result<Services
         secret,
     });
     runtime_end.connect(runtime.router());
-    let router = gateway
-        .router
-        .merge(runtime.router())
-        .fallback_service(axum::routing::any(page).with_state(accounts.clone()))
-        .layer(middleware::from_fn_with_state(accounts.clone(), hide_internal_routes));
+    let router =
+        gateway.router.merge(runtime.router()).fallback_service(axum::routing::any(page).with_state(accounts.clone()));
     Ok(Services { router, db: Some(db), accounts: Some(accounts), runtime: Some(runtime), manager: Some(manager) })
 }
 
 async fn page(State(accounts): State<Arc<Accounts>>, request: Request) -> Response {
     if web_app::answers(&request) { web_app::serve(&request) } else { no_such_route(&*accounts, request).await }
-}
-
-/// Here they are only ever called from inside the process, so not even a service token opens them.
-async fn hide_internal_routes(State(accounts): State<Arc<Accounts>>, request: Request, next: Next) -> Response {
-    if request.uri().path().starts_with("/internal/") {
-        return no_such_route(&*accounts, request).await;
-    }
-    next.run(request).await
 }

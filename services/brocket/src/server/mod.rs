@@ -5,6 +5,7 @@ mod one_service;
 mod web_app;
 
 use std::net::{Ipv4Addr, SocketAddr};
+use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -14,7 +15,7 @@ use brocket_agent_runtime::Runtime;
 use brocket_gateway::Accounts;
 use brocket_sandbox_manager::Manager;
 use brocket_service::edge::{Edge, ReadyCheck};
-use brocket_service::{Service, random_token, serve};
+use brocket_service::{Authenticator, Service, random_token, serve};
 use brocket_store::Db;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::task::JoinHandle;
@@ -113,7 +114,7 @@ async fn lock(data_dir: &DataDir, sharing: Sharing) -> Result<Lock> {
 
 impl Server {
     pub async fn start(config: &Config, lock: Lock, plan: Plan<'_>) -> Result<Self> {
-        allow_many_files();
+        let files = allow_many_files();
         let listener = serve::bind(plan.host, plan.port).await?;
         let socket = listener.local_addr()?;
         let reachable = if socket.ip().is_unspecified() { (Ipv4Addr::LOCALHOST, socket.port()).into() } else { socket };
@@ -132,8 +133,17 @@ impl Server {
         let ready = services.db.clone().map(database_answers).or_else(|| services.manager.clone().map(engine_answers));
         // All in one, the port is the public one. A service's own is not.
         let admins = services.accounts.clone().filter(|_| plan.only.is_none());
-        let metrics = metrics.router(ready.clone(), services.runtime.clone(), admins.map(|admins| admins as _));
-        let edge = Edge { cors_origins: config.cors_origins.clone(), ready, stopping: refusing.clone() };
+        let admins = admins.map(|admins| admins as Arc<dyn Authenticator>);
+        let metrics = metrics.router(ready.clone(), services.runtime.clone(), admins.clone());
+        let edge = Edge {
+            cors_origins: config.cors_origins.clone(),
+            ready,
+            stopping: refusing.clone(),
+            // A stream also needs a socket to its model, and one to its sandbox.
+            max_connections: Some(config.max_connections.map_or(files / 3, NonZeroUsize::get)),
+            // All in one, they are only ever called from inside the process, so not even a service token opens them.
+            hides_internal: admins,
+        };
         let app = edge.wrap(std::mem::take(&mut services.router).merge(metrics));
         let serving = tokio::spawn(serve::serve(listener, app, closing.clone(), DRAIN));
         // On a full disk the server must still start, so that threads can be read and deleted.
@@ -207,12 +217,13 @@ fn engine_answers(manager: Manager) -> ReadyCheck {
     })
 }
 
-/// Each stream is a socket, and the usual soft limit is 1,024.
-fn allow_many_files() {
+/// Each stream is a socket, and the usual soft limit is 1,024. Returns the limit that then holds.
+fn allow_many_files() -> usize {
     const ENOUGH: u64 = 65_536;
     let limit = getrlimit(Resource::Nofile);
     let wanted = limit.maximum.map_or(ENOUGH, |maximum| maximum.min(ENOUGH));
     if limit.current.is_some_and(|current| current < wanted) {
         setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), ..limit }).ok();
     }
+    getrlimit(Resource::Nofile).current.map_or(ENOUGH, |current| current.min(ENOUGH)) as usize
 }

@@ -15,7 +15,7 @@ const POLICY: &str = "default-src 'self'; style-src 'self' 'unsafe-inline'; img-
                       object-src 'none'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'";
 
 #[derive(Embed)]
-#[folder = "../../web/dist"]
+#[folder = "$BROCKET_WEB_APP"]
 #[allow_missing = true]
 struct Files;
 

@@ -27,7 +27,12 @@ pub fn read_text(file: &Path) -> Result<String> {
     };
     let mut bytes = Vec::new();
     source.take(LARGEST_FILE + 1).read_to_end(&mut bytes).with_context(cannot)?;
-    ensure!(bytes.len() as u64 <= LARGEST_FILE, "{} is far too large. Pass data with --file.", file.display());
+    ensure!(
+        bytes.len() as u64 <= LARGEST_FILE,
+        "{} is far too large: over {} MiB. Pass data with --file.",
+        file.display(),
+        LARGEST_FILE >> 20
+    );
     Ok(crate::encoding::decode(&bytes))
 }
 

@@ -35,7 +35,7 @@ fn manifest(more: &str) -> String {
     format!("name: probe\nversion: 1\ndescription: A test's.\nruntime: python\nentry: main.py\n{more}")
 }
 
-async fn add_scripted(api: &Api, more: &str) {
+pub async fn add_scripted(api: &Api, more: &str) {
     upload(api, &[("agent.yaml", &manifest(more)), ("main.py", SCRIPTED)]).await;
 }
 

@@ -79,7 +79,10 @@ async fn belongings(app: &App, owner: UserId, keep_bookkeeping: bool) -> Result<
                 other => other?,
             }
         }
-        app.sandboxes.call::<(), ()>(Method::DELETE, &format!("/internal/users/{owner}"), None).await?;
+        // First whichever answers, so that none being there is an error. Then each, for its own caches.
+        for manager in [&app.sandboxes].into_iter().chain(app.sandboxes.each()) {
+            manager.call::<(), ()>(Method::DELETE, &format!("/internal/users/{owner}"), None).await?;
+        }
         crate::knowledge::erase(app, owner).await?;
         crate::memory::forget_all(app, owner).await?;
         match belongings.erase(keep_bookkeeping).await {

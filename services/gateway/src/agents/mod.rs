@@ -102,7 +102,7 @@ fn checked(mut agent: Agent) -> Result<Agent, ApiError> {
     } else if agent.soul.len() > SOUL_BYTES {
         format!("`soul` has more than {} KiB. Put the details into a skill.", SOUL_BYTES >> 10)
     } else if agent.model.as_ref().is_some_and(|model| model.len() > LONGEST_MODEL_NAME) {
-        "`model` is not the name of a model.".to_owned()
+        format!("`model` is not the name of a model: it has more than {LONGEST_MODEL_NAME} bytes.")
     } else if skills.len() > MOST_SKILLS || skills.iter().any(|skill| skill.len() > LONGEST_NAME) {
         format!("`skills` must be up to {MOST_SKILLS} names of skills.")
     } else {

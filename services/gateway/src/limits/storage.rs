@@ -47,7 +47,7 @@ pub(super) async fn measure(app: &App, user: UserId) -> Result<StorageUse, ApiEr
     Ok(StorageUse { documents: app.limits.store.document_bytes(user).await.map_err(store_failure)?, ..of_threads })
 }
 
-fn in_words(bytes: u64) -> String {
+pub(crate) fn in_words(bytes: u64) -> String {
     match [(30, "GiB"), (20, "MiB"), (10, "KiB")].into_iter().find(|(shift, _)| bytes >> shift > 0) {
         Some((shift, unit)) => format!("{} {unit}", (bytes as f64 / (1_u64 << shift) as f64 * 10.0).round() / 10.0),
         None => format!("{bytes} bytes"),

@@ -23,9 +23,9 @@ pub(super) fn text(field: &str, text: &str) -> Result<String, ApiError> {
 pub(super) fn base_url(text: &str) -> Result<String, ApiError> {
     let text = text.trim();
     let Some(url) = web_url(text).filter(|_| text.len() <= LONGEST_URL && !text.contains(char::is_control)) else {
-        return Err(ApiError::unprocessable(
-            "`base_url` must be a whole http or https URL, such as https://api.openai.com/v1.",
-        ));
+        return Err(ApiError::unprocessable(format!(
+            "`base_url` must be a whole http or https URL of at most {LONGEST_URL} bytes, such as https://api.openai.com/v1."
+        )));
     };
     if has_secret_parts(&url) {
         return Err(ApiError::unprocessable(

@@ -37,7 +37,7 @@ mod users;
 mod workflows;
 
 use axum::Router;
-use brocket_service::{Secret, Service, require_service, require_user};
+use brocket_service::{Secret, Service, require_paced_user, require_service};
 use utoipa::openapi::OpenApi;
 use utoipa_axum::router::OpenApiRouter;
 
@@ -83,11 +83,15 @@ fn guarded() -> OpenApiRouter<App> {
 pub(crate) fn router(app: App, secret: &Secret, other_apis: fn() -> OpenApi) -> Router {
     let audited = axum::middleware::from_fn_with_state(app.clone(), crate::accounts::audit::watch);
     let bound = |routes: Router<App>| routes.with_state(app.clone());
-    require_user(app.limits.limiter.guard(bound(Router::from(guarded()).route_layer(audited))), app.accounts.clone())
-        .merge(require_service(bound(internal::routes()), secret, Service::Gateway))
-        .merge(bound(auth::open_routes().into()))
-        .merge(bound(shares::open_routes().into()))
-        .merge(docs::routes(other_apis))
+    require_paced_user(
+        bound(Router::from(guarded()).route_layer(audited)),
+        app.accounts.clone(),
+        app.limits.limiter.clone(),
+    )
+    .merge(require_service(bound(internal::routes()), secret, Service::Gateway))
+    .merge(bound(auth::open_routes().into()))
+    .merge(bound(shares::open_routes().into()))
+    .merge(docs::routes(other_apis))
 }
 
 pub(crate) fn described() -> OpenApi {

@@ -18,12 +18,26 @@ pub(crate) fn of_server(shared: &Shared) -> ServerNetwork {
 pub(crate) fn set_for_server(shared: &Shared, policy: Option<ServerEgress>) -> io::Result<()> {
     let _in_order = shared.egress.saving.lock();
     shared.egress.records.save_server_policy(&shared.disk, policy.as_ref())?;
+    put_in_force(shared, policy);
+    Ok(())
+}
+
+/// For after its file has been replaced.
+pub(crate) fn reread_for_server(shared: &Shared) {
+    let _in_order = shared.egress.saving.lock();
+    put_in_force(shared, shared.egress.records.server_policy());
+}
+
+fn put_in_force(shared: &Shared, policy: Option<ServerEgress>) {
     let in_force = policy.clone().unwrap_or_else(|| shared.settings.egress.policy());
-    tracing::info!(policy = %serde_json::to_string(&in_force)?, "the server's network policy was changed");
+    tracing::info!(policy = %serde_json::json!(in_force), "the server's network policy was changed");
     let mut state = shared.egress.state.lock();
     state.saved = policy;
     state.sandboxes.values().for_each(|sandbox| sandbox.change(|rules| rules.server = in_force.clone()));
-    Ok(())
+}
+
+pub(crate) fn saved_for_thread(shared: &Shared, id: &ThreadId) -> Option<EgressPolicy> {
+    records::thread_policy(&shared.disk, id)
 }
 
 pub(crate) fn of_thread(shared: &Shared, id: &ThreadId) -> ThreadNetwork {

@@ -97,7 +97,7 @@ impl Plan {
         self.name_bytes += path.as_os_str().len() + name.len();
         self.entries.push((path, name));
         let fits = self.entries.len() <= MOST_ENTRIES && self.name_bytes <= MOST_NAME_BYTES;
-        fits.then_some(()).ok_or(Error::TooManyToZip(MOST_ENTRIES))
+        fits.then_some(()).ok_or(Error::TooManyToZip(MOST_ENTRIES, MOST_NAME_BYTES >> 20))
     }
 
     fn write(&self, disk: &Disk, id: &ThreadId, pipe: &mut Pipe) -> io::Result<()> {

@@ -21,10 +21,13 @@ use self::outcomes::Tail;
 use crate::Shared;
 use crate::error::Error;
 use crate::sandbox::{self, Link, Pass, loss, meter};
+use crate::storage::holding;
 
 const UNKNOWN: &str = "The outcome of this call is unknown: its sandbox ended before the result was collected. It may \
-    have run in full, in part or not at all, and it was not run again. Check its effects before you repeat it. The \
-    files in /mnt/user-data are kept; background processes and /tmp are gone.";
+    have run in full, in part or not at all, and it was not run again. Check its effects before you repeat it.";
+const KEPT: &str = "The files in /mnt/user-data are kept; background processes and /tmp are gone.";
+const MOVED: &str = "The thread has moved to another server. The files in /mnt/user-data are as they were last saved, \
+    which may be before your last step. Background processes, /tmp and installed packages are gone.";
 const NEVER_STARTED: &str = "[Cancelled before it started.]";
 /// An idle sandbox gives way sooner than this, and such a wait is not worth showing.
 const UNSEEN_WAIT: Duration = Duration::from_millis(150);
@@ -44,6 +47,11 @@ pub(crate) async fn run(shared: &Arc<Shared>, id: ThreadId, key: EntryId, job: J
         Err(error @ (Error::NoConfinement(_) | Error::Busy(_))) => Ok(refusal(&error)),
         Err(error) => Err(error),
     }
+}
+
+/// For a job that another manager was given.
+pub(crate) fn lost_in_a_move() -> Events {
+    stream::iter([failure(&format!("{UNKNOWN} {MOVED}"))]).boxed()
 }
 
 /// Holds no lock while it waits. The place in the queue goes with the stream.
@@ -159,7 +167,7 @@ fn relay(
                 Ok(None) => {
                     if let Some(loss) = loss::explain(&shared, &id, &link.instance).await {
                         let mut text = tail.text().to_owned();
-                        text::note(&mut text, &format!("The sandbox was lost in mid-call: {loss}. {UNKNOWN}"));
+                        text::note(&mut text, &format!("The sandbox was lost in mid-call: {loss}. {UNKNOWN} {KEPT}"));
                         let outcome = Outcome { ok: false, text, limit: None };
                         yield JobEvent::Done(collect(&shared, &id, key, &tail, outcome, &mut link).await);
                         return;
@@ -195,6 +203,9 @@ async fn collect(
         let kept = "Its background processes and /tmp are gone, and the files in /mnt/user-data are kept.";
         text::note(&mut outcome.text, &format!("This ran in a new sandbox. The last one was lost: {loss}. {kept}"));
     }
+    if holding::has_just_moved(shared, id) {
+        text::note(&mut outcome.text, MOVED);
+    }
     let handed_over = async {
         outcomes::keep(&shared.disk.threads.open_dir(id.as_str())?, key, tail, &outcome)?;
         link.send(&Request::Collected).await
@@ -208,7 +219,7 @@ async fn collect(
 
 fn recall(shared: &Shared, id: &ThreadId, key: EntryId, offset: u64) -> Vec<JobEvent> {
     let kept = shared.disk.threads.open_dir(id.as_str()).and_then(|thread| outcomes::recall(&thread, key, offset));
-    kept.ok().flatten().unwrap_or_else(|| vec![failure(UNKNOWN)])
+    kept.ok().flatten().unwrap_or_else(|| vec![failure(&format!("{UNKNOWN} {KEPT}"))])
 }
 
 fn refusal(error: &Error) -> Events {

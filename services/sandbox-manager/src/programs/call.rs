@@ -4,7 +4,9 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use brocket_protocol::id::{EntryId, ThreadId};
-use brocket_protocol::program::ProgramErrorKind::{Crashed, InvalidOutput, OutOfMemory, TimedOut, Unavailable};
+use brocket_protocol::program::ProgramErrorKind::{
+    Crashed, InvalidOutput, OutOfMemory, TimedOut, Unavailable, Unknown,
+};
 use brocket_protocol::program::{CallRecord, CallReply, CallRequest, ProgramError, ProgramOutcome};
 use brocket_protocol::shared_state::{StateScope, StateSelection};
 use brocket_protocol::time::Timestamp;
@@ -17,9 +19,11 @@ use tokio_util::sync::CancellationToken;
 
 use super::attempt::{self, ATTEMPTS, Call, Success};
 use super::outputs::Ending;
+use super::scratch::UNKNOWN;
 use super::version::Version;
 use super::{Agent, fault, find, meter};
 use crate::error::Error;
+use crate::storage::holding;
 use crate::{Shared, blocking};
 
 type Key = (ThreadId, EntryId);
@@ -64,7 +68,12 @@ pub(crate) async fn call(shared: &Arc<Shared>, key: Key, request: CallRequest) -
     };
     let mut reply = shared.programs.calls.0.lock().entry(key.clone()).or_insert_with(start).reply.clone();
     let reply = reply.wait_for(Option::is_some).await.ok().and_then(|reply| reply.clone());
-    reply.ok_or_else(|| Error::Refused(ApiError::unavailable("The sandbox manager is stopping. Try again.")))
+    let reply =
+        reply.ok_or_else(|| Error::Refused(ApiError::unavailable("The sandbox manager is stopping. Try again.")))?;
+    if matches!(&reply, CallReply::Ended { outcome, .. } if !outcome.files.is_empty()) {
+        holding::save(shared, &key.0).await?;
+    }
+    Ok(reply)
 }
 
 /// Returns when nothing of the call runs any more.
@@ -172,6 +181,10 @@ async fn admit(
             StateScope::User => true,
         });
         return Ok(Admitted::NeedsState(keys));
+    }
+    // A module has no effects but its ending, so it can run again.
+    if !(threadless || call.version.is_wasm() || holding::may_begin(shared, &call.thread, key).await?) {
+        return Err(fault(Unknown, UNKNOWN));
     }
     Ok(Admitted::Due { agent, call: Arc::new(call), is_resumed })
 }

@@ -107,6 +107,15 @@ pub(crate) async fn grant(shared: Arc<Shared>, name: String, change: SetGrants) 
     Ok(agent.describe())
 }
 
+/// For after their file has been replaced.
+pub(crate) fn reread_grants(shared: &Arc<Shared>, name: &str) {
+    let Some(agent) = shared.programs.known(name) else { return };
+    let mut state = agent.state.lock();
+    state.grants = Arc::new(Grants::load(shared, name));
+    // The next scan then loads it again, since its health check may have been waiting for these.
+    state.stamp = None;
+}
+
 /// Also ends a pause.
 pub(crate) async fn reload(shared: Arc<Shared>, name: String) -> Result<Program, Error> {
     load::scan(&shared).await?;

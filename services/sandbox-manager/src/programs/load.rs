@@ -63,7 +63,7 @@ pub(super) async fn scan_once(shared: &Arc<Shared>) -> Result<(), Error> {
 }
 
 /// Begins a load for each folder that has changed.
-pub(super) async fn scan(shared: &Arc<Shared>) -> Result<(), Error> {
+pub(crate) async fn scan(shared: &Arc<Shared>) -> Result<(), Error> {
     let _alone = shared.programs.folders.lock().await;
     blocking(shared, |shared| {
         let mut agents = BTreeMap::new();

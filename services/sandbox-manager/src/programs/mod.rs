@@ -218,6 +218,11 @@ async fn find(shared: &Arc<Shared>, name: &str) -> Result<Arc<Agent>, Error> {
     shared.programs.known(name).ok_or_else(missing)
 }
 
+/// Whether a thread's folder is that of one call's sandbox.
+pub(crate) fn is_scratch(name: &str) -> bool {
+    name.strip_prefix(scratch::PREFIX).is_some_and(|hash| hash.len() == 32)
+}
+
 /// From the manager's folder.
 fn place(part: &str, name: &str) -> PathBuf {
     ["programs", part, name].iter().collect()

@@ -25,6 +25,8 @@ pub(super) const CACHES: &str = "caches";
 /// Node looks for `node_modules` in the folders above a script.
 pub(super) const MOUNT: &str = "/mnt/agent";
 pub(super) const CODE_MOUNT: &str = "/mnt/agent/code";
+pub(super) const UNKNOWN: &str = "The outcome of this call is unknown: its sandbox ended first. The program may have \
+    run in full, in part or not at all, and it was not run again.";
 /// What the guest remarks when the sandbox as a whole meets a limit.
 const LIMITS: [(&str, Stop); 4] = [
     ("MB of memory, so", Stop::Memory),
@@ -87,11 +89,9 @@ impl Scratch {
         match serde_json::from_str::<Report>(first) {
             Ok(report) => Ok((Report { stopped: limit_in(remarks).or(report.stopped), ..report }, remarks.to_owned())),
             Err(_) if text.starts_with("Nothing was run") => Err(fault(ProgramErrorKind::Unavailable, text)),
-            Err(_) if text.contains("outcome of this call is unknown") => Err(fault(
-                ProgramErrorKind::Unknown,
-                "The outcome of this call is unknown: its sandbox ended first. The program may have run in full, in \
-                 part or not at all, and it was not run again.",
-            )),
+            Err(_) if text.contains("outcome of this call is unknown") => {
+                Err(fault(ProgramErrorKind::Unknown, UNKNOWN))
+            }
             // The text is not quoted, because it may be part of a report, with secrets in it.
             Err(_) => lost(limit_in(&text).or(Some(Stop::Fault("its supervisor was killed".to_owned())))),
         }

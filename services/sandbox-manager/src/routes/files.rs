@@ -13,6 +13,7 @@ use super::App;
 use crate::error::Error;
 use crate::files::download::Download;
 use crate::files::{ThreadPath, archive, listing, preview, sizes};
+use crate::storage::holding;
 use crate::{Shared, blocking};
 
 #[derive(Deserialize)]
@@ -40,6 +41,7 @@ pub(super) async fn preview(
 }
 
 async fn open(shared: &Arc<Shared>, id: ThreadId, path: ThreadPath, moment: Moment) -> Result<Download, Error> {
+    holding::fetch(shared, &id, [&moment.snapshot]).await?;
     let download = blocking(shared, move |shared| match moment.snapshot {
         Some(snapshot) => shared.snapshots.download(&id, &snapshot, &path),
         None => Download::current(&shared.disk, &id, &path),

@@ -10,13 +10,18 @@ use futures_util::StreamExt;
 use super::App;
 use crate::error::Error;
 use crate::jobs;
+use crate::storage::holding;
 
 pub(super) async fn run(
     State(shared): App,
     Path((id, key)): Path<(ThreadId, EntryId)>,
     Json(job): Json<JobRequest>,
 ) -> Result<impl IntoResponse, Error> {
-    let lines = jobs::run(&shared, id, key, job).await?.map(|event| serde_json::to_string(&event).map(|it| it + "\n"));
+    let events = match holding::may_begin(&shared, &id, key).await? {
+        true => jobs::run(&shared, id, key, job).await?,
+        false => jobs::lost_in_a_move(),
+    };
+    let lines = events.map(|event| serde_json::to_string(&event).map(|it| it + "\n"));
     Ok(([(header::CONTENT_TYPE, "application/x-ndjson")], Body::from_stream(lines)))
 }
 

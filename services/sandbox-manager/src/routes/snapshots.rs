@@ -8,6 +8,7 @@ use serde::Deserialize;
 
 use super::App;
 use crate::error::Error;
+use crate::storage::holding;
 use crate::{blocking, lifecycle};
 
 #[derive(Deserialize)]
@@ -25,11 +26,13 @@ pub(super) async fn take(
     if shared.disk.thread(&id)?.is_none() {
         return Ok(Json(Snapshot::default()));
     }
+    holding::fetch(&shared, &id, [&request.since]).await?;
     let mut thread = shared.threads.lock(&id).await;
-    let (since, has_terminal) = (request.since, shared.terminals.any_in(&id));
-    blocking(&shared, move |it| it.snapshots.take(&id, &mut thread.tracker, since.as_ref(), has_terminal))
-        .await
-        .map(Json)
+    let (since, has_terminal, owned) = (request.since, shared.terminals.any_in(&id), id.clone());
+    let taken =
+        blocking(&shared, move |it| it.snapshots.take(&owned, &mut thread.tracker, since.as_ref(), has_terminal));
+    let snapshot = taken.await?;
+    holding::save_snapshot(&shared, &id, snapshot.id.clone()).await.map(|()| Json(snapshot))
 }
 
 pub(super) async fn restore(
@@ -37,6 +40,7 @@ pub(super) async fn restore(
     Path(id): Path<ThreadId>,
     Json(request): Json<RestoreRequest>,
 ) -> Result<StatusCode, Error> {
+    holding::fetch(&shared, &id, [&request.snapshot]).await?;
     lifecycle::restore(&shared, id, request.snapshot).await.map(|()| StatusCode::NO_CONTENT)
 }
 
@@ -53,5 +57,6 @@ pub(super) async fn changes(
     Path(id): Path<ThreadId>,
     Query(span): Query<Span>,
 ) -> Result<Json<Changes>, Error> {
+    holding::fetch(&shared, &id, [&span.before, &span.after]).await?;
     blocking(&shared, move |it| it.snapshots.changes(&id, span.before.as_ref(), span.after.as_ref())).await.map(Json)
 }

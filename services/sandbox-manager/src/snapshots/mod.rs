@@ -8,6 +8,7 @@ mod objects;
 mod restore;
 mod scan;
 mod stamps;
+mod transfer;
 mod tree;
 mod watch;
 
@@ -22,7 +23,8 @@ use brocket_protocol::sandbox::{ForkRequest, Snapshot};
 use cap_std::fs::Dir;
 
 use self::claims::Claims;
-use self::objects::{Objects, is_damage};
+use self::objects::Objects;
+pub(crate) use self::objects::is_damage;
 use self::scan::{Folder, Scan};
 use self::stamps::Stamps;
 use self::tree::Kind;
@@ -220,6 +222,6 @@ fn claimed_in(claims: &Claims, snapshot: Option<&SnapshotId>) -> Result<(), Erro
     }
 }
 
-fn hash_of(snapshot: &SnapshotId) -> Option<Hash> {
+pub(crate) fn hash_of(snapshot: &SnapshotId) -> Option<Hash> {
     Hash::from_hex(snapshot.as_str()).ok()
 }

@@ -143,6 +143,6 @@ pub(super) fn damaged(hash: &Hash) -> io::Error {
     io::Error::new(ErrorKind::InvalidData, format!("the stored content {hash} of a snapshot is missing or damaged"))
 }
 
-pub(super) fn is_damage(error: &io::Error) -> bool {
+pub(crate) fn is_damage(error: &io::Error) -> bool {
     error.kind() == ErrorKind::InvalidData
 }

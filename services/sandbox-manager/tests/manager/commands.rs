@@ -91,6 +91,14 @@ async fn fifty_megabytes_give_the_head_the_tail_and_a_file_in_flat_memory() {
 }
 
 #[tokio::test]
+async fn a_log_ends_at_its_limit_and_the_result_says_so() {
+    let (thread, key) = (Rig::new().await.thread(), key());
+    let text = thread.open(key, bash("yes | head -c 268435457"), 0, false).await.finish().await.text;
+    assert!(text.contains("The first 256") && text.contains("of 268435457 bytes are in"));
+    assert_eq!(thread.sh(&format!("stat -c %s /mnt/user-data/logs/{key}.log")).await, "268435456\n");
+}
+
+#[tokio::test]
 async fn long_output_is_cut_between_characters() {
     let thread = Rig::new().await.thread();
     for pad in ["", "a", "ab"] {

@@ -193,3 +193,24 @@ async fn a_folder_whose_list_would_fill_memory_is_no_zip() {
     assert_eq!(refused.status, 422);
     assert!(refused.text().contains("too many files for one zip"));
 }
+
+#[tokio::test]
+async fn a_zip_is_bounded_in_depth_and_in_entries() {
+    let thread = Rig::new().await.thread();
+    thread.upload("a.txt", "a").await;
+    let deepest = format!("outputs/{}", "d/".repeat(99));
+    std::fs::create_dir_all(thread.host_path(&format!("{deepest}d"))).unwrap();
+    let zip = unzipped(&thread, "outputs").await;
+    assert!(zip.contains_key(&deepest) && zip["LEFT OUT.txt"].ends_with(&format!("\n\n{deepest}d\n")));
+
+    // With the folder they are one too many. Links are quicker to make than files, and a file takes only so many.
+    let workspace = thread.host_path("workspace");
+    for file in 0..100 {
+        let first = workspace.join(file.to_string());
+        std::fs::write(&first, "").unwrap();
+        (1..1000).for_each(|link| std::fs::hard_link(&first, workspace.join(format!("{file}-{link}"))).unwrap());
+    }
+    let refused = thread.get("/zips/mnt/user-data/workspace").await;
+    assert_eq!(refused.status, 422);
+    assert!(refused.text().contains("which holds 100000"));
+}

@@ -122,6 +122,21 @@ async fn changes_come_with_unified_diffs_outputs_first() {
 }
 
 #[tokio::test]
+async fn changes_are_bounded_in_depth_in_files_and_in_diffs() {
+    let thread = Rig::new().await.thread();
+    let deepest = "d/".repeat(99);
+    thread.sh(&format!("cd ../outputs; mkdir -p {deepest}d; touch {deepest}kept {deepest}d/lost")).await;
+    let Snapshot { id, changes } = thread.snapshot_since(None).await;
+    assert_eq!(changes, [change(&format!("outputs/{deepest}kept"), ChangeKind::Added, 0)]);
+
+    // The ninth diff passes 2 MiB.
+    thread.sh("for i in {10..19}; do printf '%0250000d\\n' $i > ../outputs/$i; done; touch {1..191}").await;
+    let path = format!("/changes?before={}&after={}", id.unwrap(), thread.snapshot().await);
+    let Changes { files, total } = thread.get(&path).await.json();
+    assert_eq!((files.len(), total, files.iter().filter(|file| file.diff.is_some()).count()), (200, 201, 9));
+}
+
+#[tokio::test]
 async fn a_restore_ends_the_sandbox_and_brings_back_files_that_can_be_changed() {
     let thread = Rig::new().await.thread();
     let odd = r"echo odd > $'caf\xe9\n'; head -c 1M /dev/urandom > big";

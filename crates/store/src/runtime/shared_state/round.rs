@@ -10,7 +10,7 @@ use super::{Address, Place, Version, item_bytes};
 use crate::db::{Json, Statement, Transaction, Write, sql};
 use crate::runtime::{Result, Store};
 
-/// SQLite looks through a statement's arguments once for each of them.
+/// Preparing a statement takes time with the square of its arguments.
 const MOST_ROWS_A_STATEMENT: usize = 64;
 
 /// While it lasts, no other replica writes this user's state.

@@ -7,8 +7,9 @@ use brocket_protocol::egress::{EgressMode, EgressPolicy};
 use brocket_protocol::program::ProgramErrorKind::*;
 use brocket_protocol::program::{CallRequest, ProgramStatus};
 use brocket_sandbox_manager::{EgressSettings, Settings};
+use brocket_service::CallError;
 use futures_util::future::join_all;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{USER, assert_fails, code, request, result};
 use crate::outside::Site;
@@ -292,4 +293,52 @@ async fn more_calls_than_the_pool_can_seat_or_queue_all_end_well() {
     rig.add_probe("exec", ("run", "#!/bin/sh\necho '{\"result\": 1}'"), "").await;
     let outcomes = join_all((0..24).map(|_| rig.call(code("")))).await;
     assert!(outcomes.into_iter().all(|outcome| result(outcome) == 1));
+}
+
+#[tokio::test]
+async fn a_call_is_bounded_in_its_input_its_files_and_their_nesting() {
+    let rig = Rig::new().await;
+    rig.add_scripted("").await;
+    let large = request("probe", json!({"code": "", "data": "x".repeat(8 << 20)}));
+    assert_fails(&rig.call_afresh(large).await, (InvalidInput, 1), "more than 8 MiB");
+    let thread = rig.thread();
+    thread.upload("a.txt", "a").await;
+    let file = |number: u32| {
+        fs::write(thread.host_path(&format!("outputs/{number}")), "").unwrap();
+        format!("/mnt/user-data/outputs/{number}")
+    };
+    let many = CallRequest { files: (0..1001).map(file).collect(), ..code("") };
+    assert_fails(&rig.call_in(&thread, many).await, (InvalidInput, 1), "at most 1000 files");
+
+    for (most, python, cause) in [
+        (48, "for _ in range(N): result = [result]", "nests more than 48 deep"),
+        (1000, "for name in range(N): open(str(name), 'w').close()", "more than 1000 files"),
+        (20, "os.makedirs('d/' * N); open('d/' * N + 'f', 'w').close()", "over 20 deep"),
+    ] {
+        let making = |n: u32| code(&format!("os.chdir(context['output_dir']); N = {n}\n{python}"));
+        assert_eq!(rig.call_afresh(making(most)).await.call.error, None, "{cause}");
+        assert_fails(&rig.call_afresh(making(most + 1)).await, (InvalidOutput, 1), cause);
+    }
+}
+
+#[tokio::test]
+async fn a_programs_secrets_are_bounded_in_number_and_size() {
+    let rig = Rig::new().await;
+    rig.add_scripted("").await;
+    let grant = async |count: usize, name: usize, value: usize| {
+        let secrets: Value = (0..count).map(|number| (format!("{number:K>name$}"), "x".repeat(value))).collect();
+        let (route, grants) = ("/internal/programs/probe/grants", json!({"secrets": secrets}));
+        let granted: Result<Value, _> = rig.client.call_unhurried(Method::PUT, route, Some(&grants)).await;
+        match granted {
+            Ok(_) => String::new(),
+            Err(CallError::Refused(refusal)) if refusal.status == 422 => refusal.detail,
+            Err(other) => panic!("{other}"),
+        }
+    };
+    assert_eq!(grant(50, 100, 4096).await, "");
+    assert!(grant(51, 5, 4).await.contains("at most 50 secrets"));
+    assert!(grant(1, 101, 4).await.contains("needs the name"));
+    for length in [3, 4097] {
+        assert!(grant(1, 5, length).await.contains("4 to 4096 bytes"));
+    }
 }

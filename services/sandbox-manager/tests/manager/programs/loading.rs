@@ -212,3 +212,26 @@ async fn a_modules_dependencies_are_installed_where_it_can_import_them() {
     assert_eq!(program.unwrap().problem, None);
     assert_eq!(result(rig.call(code("")).await), 42);
 }
+
+#[tokio::test]
+async fn a_manifest_and_its_texts_are_bounded() {
+    fn plain() -> String {
+        manifest("exec", "run", "")
+    }
+    let rig = Rig::new().await;
+    type Case = (usize, &'static str, fn(usize) -> String);
+    let cases: [Case; 4] = [
+        (48, "1 to 48", |n| plain().replace("probe", &"a".repeat(n))),
+        (64, "from 1 to 64", |n| plain().replace("1.10", &"v".repeat(n))),
+        (1024, "from 1 to 1024", |n| plain().replace("A test's.", &"é".repeat(n))),
+        (256 << 10, "more than 256 KiB", |n| plain() + &"#".repeat(n - plain().len())),
+    ];
+    let upload = async |manifest: String| {
+        rig.upload_program(&[("agent.yaml", manifest.as_bytes()), ("run", saying(1).as_bytes())]).await
+    };
+    for (most, cause, manifest) in cases {
+        upload(manifest(most)).await.unwrap();
+        let said = upload(manifest(most + 1)).await.unwrap_err();
+        assert!(said.contains(cause), "{said}");
+    }
+}

@@ -1,13 +1,15 @@
 //! What the scheduler adds to a graph's critical path, and how many workflows of WASM steps a server carries.
-//!
-//! `BROCKET_BENCH_WORKFLOWS` is the number that start at once.
 
 use std::time::{Duration, Instant};
 
-use brocket_testkit::{Setup, Stack, Step, ask};
+use brocket_testkit::{Stack, Step, ask};
 use serde_json::{Value, json};
 use tokio::task::JoinSet;
 
+use crate::server::Shape;
+use crate::table::{Column, percentile, spread};
+
+const WORKFLOWS: usize = 1000;
 const TRIALS: usize = 5;
 /// Each task with the milliseconds of its model call, and its dependencies. In waves it would take 4.5 s.
 const GRAPH: [(&str, u64, &[&str]); 7] = [
@@ -21,28 +23,20 @@ const GRAPH: [(&str, u64, &[&str]); 7] = [
 ];
 const STEPS: usize = 5;
 
-#[tokio::main]
-async fn main() {
-    let workflows = std::env::var("BROCKET_BENCH_WORKFLOWS").map_or(1000, |count| count.parse().expect("a number"));
-    let setup = || Setup::new(env!("CARGO_BIN_EXE_brocket"));
-    for (name, setup) in [("all in one", setup()), ("services", setup().services(1))] {
-        let stack = setup.start().await;
-        let mut times = Vec::new();
-        for _ in 0..TRIALS {
-            times.push(graph(&stack).await);
-        }
-        times.sort();
-        let (path, median) = (end_of("g"), times[TRIALS / 2].as_millis() as u64);
-        let (most, over) = (times[TRIALS - 1].as_millis(), (median as f64 / path as f64 - 1.0) * 100.0);
-        println!("{name}: a graph with a critical path of {path} ms: median {median} ms ({over:+.1}%), most {most} ms");
-
-        many_workflows(&stack, 1).await;
-        let (times, failed) = many_workflows(&stack, workflows).await;
-        let [p50, p95, most] = [50, 95, 100].map(|percent| times[(times.len() - 1) * percent / 100].as_millis());
-        println!(
-            "{name}: {workflows} workflows of {STEPS} WASM steps at once: {failed} failed; p50 {p50}, p95 {p95}, most {most} ms"
-        );
+pub async fn measure(shape: Shape, column: Column<'_>) {
+    let (setup, _database) = shape.setup(1);
+    let (stack, mut times) = (setup.start().await, Vec::new());
+    for _ in 0..TRIALS {
+        times.push(graph(&stack).await);
     }
+    let path = Duration::from_millis(end_of("g"));
+    let over = |percent| (percentile(times.iter().copied(), percent).div_duration_f64(path) - 1.0) * 100.0;
+    let measure = format!("A graph of {} sub-agents over its critical path: median and most of {TRIALS}", GRAPH.len());
+    column.put(measure, "10%", format!("{:.1}%, {:.1}%", over(50), over(100)));
+
+    many_workflows(&stack, 1).await;
+    let measure = format!("{WORKFLOWS} workflows of {STEPS} WASM steps at once: p50, p95");
+    column.put(measure, "p95 1.4 s", spread(&many_workflows(&stack, WORKFLOWS).await, [50, 95]));
 }
 
 /// When the task ends if nothing but the model takes time.
@@ -68,7 +62,7 @@ async fn graph(stack: &Stack) -> Duration {
 }
 
 /// Each step counts the characters of a text that holds the count of the step before.
-async fn many_workflows(stack: &Stack, count: usize) -> (Vec<Duration>, usize) {
+async fn many_workflows(stack: &Stack, count: usize) -> Vec<Duration> {
     let step = |number: usize| {
         let text = if number == 0 {
             "0123456789".to_owned()
@@ -85,10 +79,9 @@ async fn many_workflows(stack: &Stack, count: usize) -> (Vec<Duration>, usize) {
         runs.spawn(async move {
             let began = Instant::now();
             let values = api.post("/api/langgraph/runs/wait", body).await;
-            (began.elapsed(), values["outputs"][format!("s{}", STEPS - 1)]["characters"] == 13)
+            assert_eq!(values["outputs"][format!("s{}", STEPS - 1)]["characters"], 13, "{values}");
+            began.elapsed()
         });
     }
-    let (mut times, right): (Vec<_>, Vec<_>) = runs.join_all().await.into_iter().unzip();
-    times.sort();
-    (times, right.into_iter().filter(|right| !right).count())
+    runs.join_all().await
 }

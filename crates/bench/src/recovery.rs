@@ -2,7 +2,10 @@
 
 use std::time::{Duration, Instant};
 
-use brocket_testkit::{Gate, Process, Setup, Stack, Step, ask};
+use brocket_testkit::{Gate, Process, Stack, Step, ask};
+
+use crate::server::Shape;
+use crate::table::{Column, spread};
 
 const TRIALS: u32 = 10;
 
@@ -12,27 +15,26 @@ enum Signal {
     Term,
 }
 
-#[tokio::main]
-async fn main() {
-    let setup = || Setup::new(env!("CARGO_BIN_EXE_brocket"));
-    let (single, services) = (setup().start().await, setup().services(2).start().await);
-    println!("From the signal until the run moves again, in {TRIALS} trials: least, median, most");
-    for signal in [Signal::Kill, Signal::Term] {
-        report(signal, "all in one, started again at once", async |age| reply(&single, signal, age).await).await;
-        report(signal, "a runtime, with another standing by", async |age| reply(&services, signal, age).await).await;
-        report(signal, "the manager, started again at once", async |age| command(&services, signal, age).await).await;
+pub async fn measure(shape: Shape, column: Column<'_>) {
+    let (setup, _database) = shape.setup(2);
+    let stack = setup.start().await;
+    for (signal, name) in [(Signal::Kill, "`kill -9`"), (Signal::Term, "SIGTERM")] {
+        let pauses = trials(async |age| reply(&stack, signal, age).await).await;
+        column.put(format!("A run's pause after {name} of its process: median and most of {TRIALS}"), "", pauses);
+        if shape == Shape::Services {
+            let pauses = trials(async |age| command(&stack, signal, age).await).await;
+            column.put(format!("The same after {name} of the sandbox manager"), "", pauses);
+        }
     }
 }
 
-async fn report(signal: Signal, what: &str, trial: impl AsyncFn(Duration) -> Duration) {
+async fn trials(trial: impl AsyncFn(Duration) -> Duration) -> String {
     let mut times = Vec::new();
     for number in 0..TRIALS {
         // The signal falls at different points between two renewals of the lease.
         times.push(trial(Duration::from_secs(1) * number / TRIALS).await);
     }
-    times.sort();
-    let [least, median, most] = [0, times.len() / 2, times.len() - 1].map(|at| times[at].as_millis());
-    println!("{signal:?}, {what}: {least}, {median}, {most} ms");
+    spread(&times, [50, 100])
 }
 
 async fn end(process: &Process, signal: Signal) {

@@ -1,0 +1,33 @@
+//! docs/limits.md backs each limit with a test.
+
+use crate::security_page::{assert_named_tests_exist, read};
+
+const SUITES: [&str; 14] = [
+    "services/brocket/tests/system",
+    "services/gateway/tests/gateway",
+    "services/sandbox-manager/tests/manager",
+    "crates/documents/tests/documents",
+    "crates/guest/tests",
+    "crates/llm/tests/llm",
+    "crates/search/tests",
+    "crates/service/tests",
+    "crates/skills/tests/skills",
+    "crates/workflow/tests/workflow",
+    "crates/agent/src",
+    "crates/mcp/src",
+    "crates/service/src",
+    "services/brocket/src",
+];
+
+#[test]
+fn every_limit_names_a_test_that_exists() {
+    let page = read("docs/limits.md").unwrap();
+    assert_named_tests_exist(&page, &SUITES);
+
+    // nginx's tests have titles instead of names.
+    let compose = ["default", "prod"].map(|name| read(&format!("web/e2e/compose/{name}.test.ts")).unwrap()).concat();
+    for row in page.lines().filter(|line| line.starts_with('|')).skip(2) {
+        let test = row.rsplit('|').nth(1).unwrap().trim();
+        assert!(test.contains("::") || compose.contains(&format!("test({test},")), "{row}");
+    }
+}
