@@ -18,7 +18,18 @@ fn main() -> Result<(), Box<dyn Error>> {
         files = build(&web, &PathBuf::from(env::var("OUT_DIR")?).join("web"))?;
     }
     println!("cargo::rustc-env=BROCKET_WEB_APP={}", files.display());
+    if can_pack_relocations() {
+        println!("cargo::rustc-link-arg-bins=-Wl,-z,pack-relative-relocs");
+    }
     Ok(())
+}
+
+/// That saves over 4 MB of the file, and of memory at every start. The loader must be glibc's, from 2.36 on.
+fn can_pack_relocations() -> bool {
+    let said = Command::new("getconf").arg("GNU_LIBC_VERSION").output().map(|output| output.stdout).unwrap_or_default();
+    let minor =
+        String::from_utf8_lossy(&said).trim().strip_prefix("glibc 2.").and_then(|minor| minor.parse::<u32>().ok());
+    minor >= Some(36) && env::var("HOST") == env::var("TARGET")
 }
 
 /// In a copy, since a build must leave its source as it is.

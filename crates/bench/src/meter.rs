@@ -58,6 +58,11 @@ pub fn resident_bytes(pids: &[u32]) -> u64 {
     pids.iter().map(|pid| bytes(*pid, "status", "VmRSS:")).sum()
 }
 
+/// What the kernel cannot drop and read again from a file.
+pub fn private_bytes(pids: &[u32]) -> u64 {
+    pids.iter().map(|pid| bytes(*pid, "status", "RssAnon:")).sum()
+}
+
 /// Since each began.
 pub fn peak_bytes(pids: &[u32]) -> u64 {
     pids.iter().map(|pid| bytes(*pid, "status", "VmHWM:")).sum()

@@ -51,6 +51,10 @@ pub async fn measure(shape: Shape, workloads: &[Workload], column: Column<'_>) -
     for workload in workloads {
         match workload {
             Workload::Start => start(shape, column).await?,
+            Workload::Grow => {
+                put_on(&Server::start(shape).await?, *workload, USUAL, column).await?;
+                at_rest(shape, column).await?;
+            }
             _ => put_on(&Server::start(shape).await?, *workload, USUAL, column).await?,
         }
     }
@@ -86,7 +90,9 @@ pub async fn put_on(
         }
         Workload::Grow => {
             let Grown { stored, last_turn, .. } = grow(server, 200).await?;
-            stored.into_iter().for_each(|bytes| column.put("Stored for 200 turns", "2 MB", mb(bytes)));
+            stored
+                .into_iter()
+                .for_each(|bytes| column.put("Stored for 200 turns, with their streams for replay", "2 MB", mb(bytes)));
             column.put("The time of the last of them", "", time(last_turn));
         }
         Workload::Start => {}
@@ -166,6 +172,19 @@ pub async fn grow(server: &Server, turns: usize) -> Result<Grown> {
     })
 }
 
+/// Streams are kept for ten minutes, so this server is told to drop them sooner.
+async fn at_rest(shape: Shape, column: Column<'_>) -> Result<()> {
+    let server = Server::prepare(shape.setup(1), "runtime: {event_retention_seconds: 1}").await?;
+    server.stack()?.start().await;
+    batch(&server.client, vec![None; 2], 1, (1, 5, 0)).await?;
+    let before = server.stored_bytes().await?.unwrap_or_default();
+    grow(&server, 200).await?;
+    tokio::time::sleep(Duration::from_secs(3)).await;
+    let stored = server.stored_bytes().await?.unwrap_or_default().saturating_sub(before);
+    column.put("Stored for 200 turns, once those have expired", "2 MB", mb(stored));
+    Ok(())
+}
+
 /// On an empty data folder and database, so with every migration.
 async fn start(shape: Shape, column: Column<'_>) -> Result<()> {
     let (mut times, mut sizes) = (Vec::new(), Vec::new());
@@ -183,10 +202,15 @@ async fn start(shape: Shape, column: Column<'_>) -> Result<()> {
         }
         times.push(began.elapsed());
         tokio::time::sleep(Duration::from_secs(2)).await;
-        sizes.push(meter::resident_bytes(&server.pids()));
+        sizes.push((meter::resident_bytes(&server.pids()), meter::private_bytes(&server.pids())));
     }
     column.put("Start to healthy", "0.3 s", spread(&times, [50]));
-    column.put("Memory when idle", "40 MiB", mib(percentile(sizes, 50)));
+    let (resident, private) = percentile(sizes, 50);
+    column.put(
+        "Memory when idle; without the mapped pages of the program",
+        "40 MiB",
+        format!("{}; {}", mib(resident), mib(private)),
+    );
     Ok(())
 }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use brocket_testkit::{Postgres, Process, Setup, Stack};
 use clap::ValueEnum;
-use sqlx::{Connection, PgConnection};
+use sqlx::{Connection, PgConnection, SqliteConnection};
 
 use crate::client::Client;
 use crate::meter::{self, Family};
@@ -108,14 +108,24 @@ impl Server {
         Family::of(&[self.pids(), database.iter().map(|database| database.server.pid()).collect()].concat()).cpu()
     }
 
-    /// The files in the data folder, and the database in Postgres. `None` for a foreign server.
+    /// The threads' files and snapshots, and the database's pages. Its log is left out, which is reused and does not grow.
+    /// `None` for a foreign server.
     pub async fn stored_bytes(&self) -> Result<Option<u64>> {
         let Some(Own { stack, database, .. }) = &self.own else { return Ok(None) };
-        let mut bytes = meter::folder_bytes(&stack.data_dir());
-        if let Some(Database { url, .. }) = database {
-            let size = sqlx::query_scalar::<_, i64>("SELECT pg_database_size(current_database())");
-            bytes += size.fetch_one(&mut PgConnection::connect(url).await?).await? as u64;
-        }
-        Ok(Some(bytes))
+        let pages: i64 = match database {
+            Some(Database { url, .. }) => {
+                let size = sqlx::query_scalar("SELECT pg_database_size(current_database())");
+                size.fetch_one(&mut PgConnection::connect(url).await?).await?
+            }
+            None => {
+                let url = format!("sqlite://{}?mode=ro", stack.data_dir().join("brocket.db").display());
+                let size = sqlx::query_scalar(
+                    "SELECT (page_count - freelist_count) * page_size
+                     FROM pragma_page_count, pragma_freelist_count, pragma_page_size",
+                );
+                size.fetch_one(&mut SqliteConnection::connect(&url).await?).await?
+            }
+        };
+        Ok(Some(pages as u64 + meter::folder_bytes(&stack.data_dir().join("sandbox"))))
     }
 }

@@ -27,6 +27,7 @@ mod responses;
 mod retry_after;
 mod schema;
 mod think;
+mod tool_list;
 mod transport;
 
 pub use client::Client;

@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 pub struct Request<'a> {
     pub system: &'a str,
     pub tools: &'a [ToolSpec],
+    /// A hash that covers `tools`. With it, they are encoded once for many requests.
+    pub tools_key: Option<&'a str>,
     pub turns: Vec<Turn<'a>>,
     /// `None` leaves it to the model's settings and the provider.
     pub thinking: Option<bool>,

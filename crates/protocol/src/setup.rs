@@ -26,10 +26,10 @@ pub struct SetupRequest {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct RunSetup {
+pub struct RunSetup<E = Equipment> {
     /// Or why there are none. A workflow of programs runs without.
     pub models: Result<RunSettings, String>,
-    pub equipment: Equipment,
+    pub equipment: E,
 }
 
 /// All that a run may use besides its models.

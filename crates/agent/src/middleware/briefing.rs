@@ -41,7 +41,7 @@ pub(crate) struct Briefing {
     pub tokens: u32,
     offer: Offer,
     stored: Arc<str>,
-    hash: String,
+    pub hash: String,
 }
 
 /// A fallback gets that of the model that it stands in for.

@@ -133,6 +133,7 @@ pub(crate) fn request<'a>(
     Request {
         system: &briefing.system,
         tools: &briefing.tools,
+        tools_key: Some(&briefing.hash),
         turns: project(state),
         thinking: state.mode.thinking_enabled,
         effort: state.mode.reasoning_effort.as_deref(),

@@ -1,16 +1,18 @@
 //! Writes a request.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use brocket_protocol::Object;
 use serde::Serialize;
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use crate::content::{Image, Part};
 use crate::dialogue::{Dialogue, Entry, Piece};
 use crate::endpoint::Endpoint;
 use crate::options::Options;
-use crate::{Request, schema};
+use crate::{Request, tool_list};
 
 const LEAST_BUDGET: u64 = 1024;
 const USUAL_BUDGET: u64 = 8192;
@@ -19,8 +21,8 @@ const USUAL_BUDGET: u64 = 8192;
 struct Payload<'a> {
     #[serde(flatten)]
     options: Object,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    tools: Vec<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tools: Option<Arc<RawValue>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     system: Vec<Marked<'a>>,
     messages: Vec<Message<'a>>,
@@ -109,10 +111,12 @@ pub fn encode(endpoint: &Endpoint, request: &Request, dialogue: &Dialogue, mut o
             block.cache_control = Some(Breakpoint {});
         }
     }
-    let tools = request.tools.iter().map(|tool| {
-        json!({"name": tool.name, "description": tool.description, "input_schema": schema::fit(tool, &endpoint.quirks)})
-    });
-    let payload = Payload { options: options.fields, tools: tools.collect(), system, messages, limit: options.limit };
+    let tools = tool_list::encode(
+        endpoint,
+        request,
+        |tool, parameters| json!({"name": tool.name, "description": tool.description, "input_schema": parameters}),
+    );
+    let payload = Payload { options: options.fields, tools, system, messages, limit: options.limit };
     serde_json::to_vec(&payload).expect("every key of the payload is a string")
 }
 

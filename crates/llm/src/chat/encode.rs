@@ -1,17 +1,19 @@
 //! Writes a request.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use brocket_protocol::Object;
 use brocket_protocol::message::AiMessage;
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::json;
+use serde_json::value::RawValue;
 
 use crate::dialogue::{Answer, Dialogue, Entry};
 use crate::endpoint::Endpoint;
 use crate::options::Options;
 use crate::quirks::Quirks;
-use crate::{Request, content, schema};
+use crate::{Request, content, tool_list};
 
 /// What Gemini takes in place of a signature, on a call that it did not make.
 const UNSIGNED: &str = "skip_thought_signature_validator";
@@ -20,8 +22,8 @@ const UNSIGNED: &str = "skip_thought_signature_validator";
 struct Payload<'a> {
     #[serde(flatten)]
     options: Object,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    tools: Vec<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tools: Option<Arc<RawValue>>,
     messages: Vec<Message<'a>>,
     #[serde(flatten)]
     limit: Object,
@@ -102,11 +104,12 @@ pub fn encode(endpoint: &Endpoint, request: &Request, dialogue: &Dialogue, optio
             }
         }
     }
-    let tools = request.tools.iter().map(|tool| {
-        let parameters = schema::fit(tool, &endpoint.quirks);
-        json!({"type": "function", "function": {"name": tool.name, "description": tool.description, "parameters": parameters}})
-    });
-    let payload = Payload { options: options.fields, tools: tools.collect(), messages, limit: options.limit };
+    let tools = tool_list::encode(
+        endpoint,
+        request,
+        |tool, parameters| json!({"type": "function", "function": {"name": tool.name, "description": tool.description, "parameters": parameters}}),
+    );
+    let payload = Payload { options: options.fields, tools, messages, limit: options.limit };
     serde_json::to_vec(&payload).expect("every key of the payload is a string")
 }
 

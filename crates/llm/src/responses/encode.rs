@@ -1,15 +1,17 @@
 //! Writes a request.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use brocket_protocol::Object;
 use serde::Serialize;
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use crate::dialogue::{Dialogue, Entry, Piece};
 use crate::endpoint::Endpoint;
 use crate::options::Options;
-use crate::{Request, content, schema};
+use crate::{Request, content, tool_list};
 
 #[derive(Serialize)]
 struct Payload<'a> {
@@ -17,8 +19,8 @@ struct Payload<'a> {
     options: Object,
     #[serde(skip_serializing_if = "str::is_empty")]
     instructions: &'a str,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    tools: Vec<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tools: Option<Arc<RawValue>>,
     input: Vec<Item<'a>>,
     #[serde(flatten)]
     limit: Object,
@@ -79,14 +81,13 @@ pub fn encode(endpoint: &Endpoint, request: &Request, dialogue: &Dialogue, optio
             }
         }
     }
-    let tools = request.tools.iter().map(|tool| {
-        let parameters = schema::fit(tool, &endpoint.quirks);
+    let tools = tool_list::encode(endpoint, request, |tool, parameters| {
         // Left unsaid, `strict` makes every optional argument a required one.
         json!({"type": "function", "name": tool.name, "description": tool.description, "parameters": parameters,
             "strict": false})
     });
     let (Options { fields, limit }, instructions) = (options, request.system);
-    let payload = Payload { options: fields, instructions, tools: tools.collect(), input, limit };
+    let payload = Payload { options: fields, instructions, tools, input, limit };
     serde_json::to_vec(&payload).expect("every key of the payload is a string")
 }
 

@@ -1,6 +1,7 @@
 //! One listener's way through a run's log, wherever the run is worked on.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use brocket_agent::{Progress, State};
 use brocket_protocol::run::{RunError, StreamMode};
@@ -11,7 +12,7 @@ use futures_util::Stream;
 use tokio::sync::watch;
 
 use super::frames::{Frames, Slot};
-use super::live::Read;
+use super::live::{EVENTS_A_READ, Read};
 use super::render::Renderer;
 use super::{Close, EventId, Live};
 use crate::error::{Error, Result};
@@ -21,6 +22,11 @@ use crate::{App, runs, views};
 const BATCHES_A_READ: u32 = 8;
 /// A listener that is far behind gets its frames in pieces of about this size.
 const BYTES_A_PIECE: usize = 64 << 10;
+/// A write to a socket costs more than all else that a token does. So in a process with more runs than this, a
+/// listener pauses after tokens, and then sends all that have come meanwhile in one write.
+const CROWD: usize = 200;
+const PAUSE_A_RUN: Duration = Duration::from_micros(200);
+const LONGEST_PAUSE: Duration = Duration::from_millis(200);
 /// The number of the closing frame, after any real one.
 const LAST_NUMBER: i64 = (i32::MAX as i64) << 32;
 
@@ -141,7 +147,7 @@ impl Listener {
     async fn batches(&self) -> Result<Option<Next>> {
         let (mut first, mut events) = (None, Vec::new());
         for batch in self.app.store.events_after(self.renderer.run, self.cursor, BATCHES_A_READ).await? {
-            let stored: Vec<Progress> = serde_json::from_slice(&batch.events)
+            let stored = super::stored::read(&batch.events)
                 .map_err(|cause| StoreError::Unreadable(format!("a run's events: {cause}")))?;
             let start = batch.last + 1 - stored.len() as i64;
             let next = *first.get_or_insert(start.max(self.cursor + 1)) + events.len() as i64;
@@ -205,6 +211,7 @@ pub(crate) fn follow(mut listener: Listener) -> impl Stream<Item = Result<Bytes>
                 Next::Events(first, events) => (first, events),
                 Next::End(error) => break error,
             };
+            let is_in_reply = events.len() < EVENTS_A_READ && matches!(events.last(), Some(Progress::Delta { .. }));
             for (number, progress) in (first..).zip(events) {
                 listener.render(number, progress).await?;
                 if listener.frames.bytes.len() >= BYTES_A_PIECE {
@@ -213,6 +220,9 @@ pub(crate) fn follow(mut listener: Listener) -> impl Stream<Item = Result<Bytes>
             }
             if !listener.frames.bytes.is_empty() {
                 yield listener.take();
+                if is_in_reply && let runs @ CROWD.. = listener.app.worker.held() {
+                    tokio::time::sleep(LONGEST_PAUSE.min(PAUSE_A_RUN * runs as u32)).await;
+                }
             }
         };
         listener.frames.number = LAST_NUMBER;

@@ -11,9 +11,9 @@ use brocket_store::runtime::Batch;
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
-use crate::query::to_bytes;
+use super::stored;
 
-const EVENTS_A_READ: usize = 256;
+pub(super) const EVENTS_A_READ: usize = 256;
 
 pub(crate) struct Live {
     /// The number before this epoch's first.
@@ -56,8 +56,9 @@ impl Log {
     }
 
     fn batch(&self, more: &[Progress]) -> Option<Batch> {
-        let events: Vec<_> = self.window.range((self.stored - self.trimmed) as usize..).chain(more).collect();
-        (!events.is_empty()).then(|| Batch { last: self.last() + more.len() as i64, events: to_bytes(&events) })
+        let (events, last) =
+            (self.window.range((self.stored - self.trimmed) as usize..), self.last() + more.len() as i64);
+        (last > self.stored).then(|| Batch { last, events: stored::write(events.chain(more)) })
     }
 }
 

@@ -6,6 +6,7 @@ mod follow;
 mod frames;
 mod live;
 mod render;
+mod stored;
 
 pub(crate) use follow::{Listener, follow};
 pub(crate) use frames::EventId;

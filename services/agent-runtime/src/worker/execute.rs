@@ -3,7 +3,6 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::http::{Method, StatusCode};
 use brocket_agent::host::{DISK_FULL, Halt, Journal};
 use brocket_agent::{Options, Progress, Run, Start, State, compact_only, drive};
 use brocket_protocol::recall::Asker;
@@ -14,6 +13,7 @@ use brocket_store::runtime::{Claim, RunRow};
 use tracing::Instrument;
 
 use super::children::Team;
+use super::equipment::set_up;
 use super::journal::Writer;
 use super::memory::Remembered;
 use super::patience::{patiently, with_database};
@@ -102,7 +102,7 @@ async fn work(writer: &Writer, run: &RunRow, claim: Claim) -> Result<(), Halt> {
     };
     let (settings, equipment) = match ready.await {
         Ok(RunSetup { models, equipment }) => {
-            (models.map(Arc::new).map_err(|cause| RunError::new("ModelError", cause).into()), Ok(Arc::new(equipment)))
+            (models.map(Arc::new).map_err(|cause| RunError::new("ModelError", cause).into()), Ok(equipment))
         }
         Err(halt) => (Err(halt.clone()), Err(halt)),
     };
@@ -168,12 +168,4 @@ fn setup_request(
         delegates: is_workflow || state.is_workflow_turn() || mode.subagent_enabled == Some(true),
         fresh: is_workflow,
     }
-}
-
-async fn set_up(writer: &Writer, request: SetupRequest) -> Result<RunSetup, Halt> {
-    let setup = writer.ask(&writer.app.gateway, (Method::POST, "/internal/run-setup"), Some(&request)).await?;
-    let kind = |status| if status == StatusCode::NOT_FOUND { "InvalidInput" } else { "SetupError" };
-    let mut setup: RunSetup = setup.map_err(|refusal| RunError::new(kind(refusal.status), refusal.detail))?;
-    super::mcp::complete(writer, &mut setup.equipment.mcp).await?;
-    Ok(setup)
 }

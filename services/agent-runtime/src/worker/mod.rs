@@ -2,6 +2,7 @@
 
 mod approvals;
 mod children;
+mod equipment;
 mod execute;
 mod journal;
 mod mcp;

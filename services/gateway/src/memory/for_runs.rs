@@ -28,12 +28,17 @@ const UNSAID: &str = "Not done: a page, a file or a tool's output has been read 
 pub(crate) async fn recall(app: &App, request: &RecallRequest) -> Result<Vec<Recollection>, ApiError> {
     let RecallRequest { asker, query, tokens } = request;
     let filter = Filter { with_pinned: true, ..relevant_to(asker, CANDIDATES) };
-    let mut hits = shortened(app.memory.search(asker.user, query, filter).await?.results, query);
+    let mut hits = app.memory.search(asker.user, query, filter).await?.results;
     let (mut room, mut unpinned, mut texts) = (*tokens as usize * BYTES_A_TOKEN, 0, HashSet::new());
-    hits.retain(|MemoryHit { passage, .. }| {
+    hits.retain_mut(|MemoryHit { passage, .. }| {
+        // Finding an excerpt takes time, and one is seldom shorter than this.
+        let least = passage.text.len().min(RESULT_CHARS * 3 / 4);
+        if !passage.pinned && (unpinned == MOST_RECALLED || least + LABEL_BYTES > room) {
+            return false;
+        }
+        shorten(passage, query);
         let size = passage.text.len() + LABEL_BYTES;
-        let is_taken =
-            size <= room && (passage.pinned || unpinned < MOST_RECALLED) && texts.insert(passage.text.clone());
+        let is_taken = size <= room && texts.insert(passage.text.clone());
         if is_taken {
             room -= size;
             unpinned += usize::from(!passage.pinned);
@@ -47,7 +52,10 @@ pub(crate) async fn recall(app: &App, request: &RecallRequest) -> Result<Vec<Rec
 pub(crate) async fn search(app: &App, Lookup { asker, query, limit }: &Lookup) -> Result<Findings, ApiError> {
     let found = app.memory.search(asker.user, query, relevant_to(asker, *limit as usize)).await?;
     app.memory.touch(&found.results);
-    let memories = shortened(found.results, query).into_iter().map(|hit| recollection(hit.passage));
+    let memories = found.results.into_iter().map(|MemoryHit { mut passage, .. }| {
+        shorten(&mut passage, query);
+        recollection(passage)
+    });
     Ok(Findings { memories: memories.collect(), notice: found.degraded })
 }
 
@@ -57,11 +65,10 @@ fn relevant_to(asker: &Asker, limit: usize) -> Filter<'_> {
     Filter { relevant_only: true, except_thread: Some(asker.thread.as_str()), ..filter }
 }
 
-fn shortened(mut hits: Vec<MemoryHit>, query: &str) -> Vec<MemoryHit> {
-    for MemoryHit { passage, .. } in hits.iter_mut().filter(|hit| !hit.passage.pinned) {
+fn shorten(passage: &mut Passage, query: &str) {
+    if !passage.pinned {
         passage.text = brocket_memory::excerpt(&passage.text, query, RESULT_CHARS);
     }
-    hits
 }
 
 /// Gives the fact's id.

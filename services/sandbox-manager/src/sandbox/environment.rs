@@ -8,6 +8,8 @@ pub(super) fn variables(path: &str) -> Vec<(&'static str, String)> {
     let fixed = [
         ("HOME", "/tmp"),
         ("USER", "agent"),
+        // Without it, bash looks its user up at every start.
+        ("SHELL", "/bin/bash"),
         ("LANG", "C.UTF-8"),
         ("TERM", "dumb"),
         ("MPLBACKEND", "Agg"),
