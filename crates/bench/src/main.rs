@@ -119,7 +119,8 @@ async fn perform(cli: Cli, table: &Table) -> Result<()> {
     let or_all = |picked: Vec<Workload>| if picked.is_empty() { Workload::value_variants().to_vec() } else { picked };
     match cli.command {
         Some(Command::Model { port }) => {
-            println!("listening on {}", Model::start(port)?.address);
+            let model = Model::start(port)?;
+            println!("listening on {}", model.address);
             std::future::pending().await
         }
         Some(Command::Aim { url, token, assistant, pids, size, workloads }) => {

@@ -37,7 +37,7 @@ async fn a_command_inherits_no_variable_and_no_open_file() {
     let thread = Rig::new().await.thread();
     let names = "HOME LANG MPLBACKEND NODE_PATH NPM_CONFIG_CACHE NPM_CONFIG_PREFIX OMP_NUM_THREADS PATH \
                  PIP_BREAK_SYSTEM_PACKAGES PIP_CACHE_DIR PIP_DISABLE_PIP_VERSION_CHECK PWD PYTHONUNBUFFERED \
-                 PYTHONUSERBASE SHLVL TERM USER _\n";
+                 PYTHONUSERBASE SHELL SHLVL TERM USER _\n";
     // Those of the proxy are the guest's, and the others an engine's or the default image's.
     let given = "grep -viE '_proxy$|^(HOSTNAME|GPG_KEY|PYTHON_VERSION|PYTHON_SHA256|MATPLOTLIBRC)$'";
     assert_eq!(thread.sh(&format!("echo $(env | cut -d= -f1 | {given} | LC_ALL=C sort)")).await, names);

@@ -78,7 +78,7 @@ class Part:
             self._block(node, slide, folder, None)
 
     def _block(self, node: SyntaxTreeNode, slide: Slide, folder: Path, level: int | None) -> None:
-        line = self.start + node.map[0]
+        line = self.start + _offset(node)
         if node.level > 4 * MAX_LEVELS:
             raise OutlineError(line, "this is nested too deeply for a slide.")
         if node.type == "table":
@@ -92,9 +92,7 @@ class Part:
             for image in (it for it in node.walk() if it.type == "image"):
                 path = folder / unquote(str(image.attrs["src"]))
                 if not path.is_file():
-                    raise OutlineError(
-                        line, f"there is no picture {image.attrs['src'][:200]}. It must be a local file."
-                    )
+                    raise OutlineError(line, f"there is no picture {image.attrs['src']:.200}. It must be a local file.")
                 slide.exhibits.append(Picture(path, image.content))
         else:
             if node.type.endswith("_list"):
@@ -108,13 +106,18 @@ class Part:
     def _table(self, node: SyntaxTreeNode) -> Table:
         rows = [row for part in node.children for row in part.children]
         for row in rows:
-            if len(re.split(r"(?<!\\)\|", self.lines[row.map[0]].strip().strip("|"))) > len(row.children):
-                raise OutlineError(self.start + row.map[0], "this row is wider than its header. Write a | as \\|.")
+            if len(re.split(r"(?<!\\)\|", self.lines[_offset(row)].strip().strip("|"))) > len(row.children):
+                raise OutlineError(self.start + _offset(row), "this row is wider than its header. Write a | as \\|.")
         return Table([[_runs(cell) for cell in row.children] for row in rows])
 
 
 def _inline(text: str) -> list[Run]:
     return _runs(SyntaxTreeNode(MARKDOWN.parseInline(text)))
+
+
+def _offset(node: SyntaxTreeNode) -> int:
+    """How many lines of the text come before a block."""
+    return node.map[0] if node.map else 0
 
 
 def _runs(parent: SyntaxTreeNode, soft_break: str = " ") -> list[Run]:

@@ -50,7 +50,7 @@ class Reader:
         blocks = self.report.blocks
         for node in parent.children:
             if node.level > 4 * MAX_DEPTH or depth > MAX_DEPTH:
-                raise ReportError(f"Line {node.map[0] + 1}: lists and quotes can be {MAX_DEPTH} levels deep.")
+                raise ReportError(f"Line {_line(node)}: lists and quotes can be {MAX_DEPTH} levels deep.")
             if node.type == "heading":
                 blocks.append(Heading(_spans(node), int(node.tag[1])))
             elif node.type == "paragraph" and plain(spans := _spans(node)).strip():
@@ -68,7 +68,7 @@ class Reader:
             if node.type in ("heading", "paragraph", "table"):
                 for image in (it for it in node.walk() if it.type == "image"):
                     source, caption = unquote(str(image.attrs["src"])), plain(_spans(image))
-                    blocks.append(read_picture(source, self.folder, caption, node.map[0] + 1))
+                    blocks.append(read_picture(source, self.folder, caption, _line(node)))
 
     def _list(self, node: Node, depth: int, quoted: bool) -> None:
         blocks = self.report.blocks
@@ -86,11 +86,11 @@ class Reader:
         rows = [row for part in node.children for row in part.children]
         width = len(rows[0].children)
         if width > MAX_COLUMNS:
-            raise ReportError(f"Line {node.map[0] + 1}: a page holds {MAX_COLUMNS} columns. Split or turn the table.")
+            raise ReportError(f"Line {_line(node)}: a page holds {MAX_COLUMNS} columns. Split or turn the table.")
         for row in rows:
             # Markdown would drop the extra cells without a word.
-            if len(re.findall(r"(?<!\\)\|", self.lines[row.map[0]].strip("> \t").strip("|"))) >= width:
-                raise ReportError(f"Line {row.map[0] + 1} has more cells than its header. Write a | in a cell as \\|.")
+            if len(re.findall(r"(?<!\\)\|", self.lines[_line(row) - 1].strip("> \t").strip("|"))) >= width:
+                raise ReportError(f"Line {_line(row)} has more cells than its header. Write a | in a cell as \\|.")
         cells = [[_spans(cell) for cell in row.children] for row in rows]
         alignments = []
         for at, head in enumerate(rows[0].children):
@@ -98,6 +98,11 @@ class Reader:
             usual = "right" if at and any(texts) and all(NUMBER.fullmatch(text) for text in texts) else "left"
             alignments.append(str(head.attrs.get("style", "")).removeprefix("text-align:") or usual)
         return Table(cells, alignments)
+
+
+def _line(node: Node) -> int:
+    """Where a block starts, counting from 1."""
+    return node.map[0] + 1 if node.map else 1
 
 
 def _spans(parent: Node, marks: frozenset[str] = frozenset(), link: str | None = None) -> list[Span]:
