@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use brocket_protocol::Object;
+use brocket_protocol::depth;
 use brocket_protocol::journal::{MessageWrite, Update};
 use brocket_protocol::message::{
     AiMessage, Body, Content, InvalidToolCall, Message, ToolCall, ToolMessage, ToolStatus,
@@ -225,14 +226,6 @@ fn add_call(reply: &mut AiMessage, mut call: Object) -> Result<(), String> {
         _ => return Err("a tool call's arguments must be an object.".into()),
     }
     Ok(())
-}
-
-fn depth(value: &Value) -> usize {
-    match value {
-        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or_default(),
-        Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or_default(),
-        _ => 0,
-    }
 }
 
 /// Takes a field out. Null counts as absent.

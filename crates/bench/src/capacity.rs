@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
+use rustix::process::{Resource, getrlimit};
 use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
 
@@ -19,10 +20,14 @@ const MOST: u32 = 20_000;
 const SANDBOXES: u32 = 100;
 
 pub async fn measure(column: Column<'_>) -> Result<()> {
-    let server = Server::prepare(Shape::One.setup(1), &format!("runtime: {{max_concurrent_runs: {MOST}}}")).await?;
+    // Here and in the server, a run has two sockets open.
+    let files = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX).min(u64::from(MOST) * 3) as u32;
+    let most = MOST.min((files / 2).saturating_sub(2 * AT_A_TIME));
+    let config = format!("runtime: {{max_concurrent_runs: {MOST}}}\nserver: {{max_connections: {files}}}");
+    let server = Server::prepare(Shape::One.setup(1), &config).await?;
     server.stack()?.start().await;
     let (mut runs, mut fitted) = (JoinSet::new(), (0, 0));
-    while fitted.0 < MOST {
+    while fitted.0 < most {
         open(&server, &mut runs, AT_A_TIME, 0).await?;
         match meter::peak_bytes(&server.pids()) {
             bytes @ ..=BUDGET => fitted = (fitted.0 + AT_A_TIME, bytes),
@@ -30,7 +35,7 @@ pub async fn measure(column: Column<'_>) -> Result<()> {
         }
     }
     finish(&server, runs).await?;
-    let limit = if fitted.0 == MOST { ", the most that are tried" } else { "" };
+    let limit = if fitted.0 >= most { ", and no more could be tried" } else { "" };
     column.put("Open runs in 1 GB", "", format!("{} in {}{limit}", fitted.0, mib(fitted.1)));
 
     let (server, mut runs) = (Server::start(Shape::One).await?, JoinSet::new());

@@ -19,6 +19,8 @@ use crate::table::{Column, mb, mib, spread, time};
 pub async fn measure(shape: Shape, column: Column<'_>) -> Result<()> {
     for turns in [200, 2000] {
         let server = Server::start(shape).await?;
+        // The first sandbox puts the guest on the disk.
+        server.client.run(&Job::new(1, 1, 0), None, || ()).await?;
         let Grown { stored, cpu, last_turn } = grow(&server, turns).await?;
         let figures = [time(cpu), time(last_turn), mb(stored.unwrap_or_default()), mib(peak_bytes(&server.pids()))];
         column.put(format!("{turns} turns: CPU, the last turn, stored, peak memory"), "", figures.join(", "));

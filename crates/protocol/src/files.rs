@@ -109,3 +109,8 @@ pub enum ListedKind {
     /// A pipe, a socket, or a link that cannot be followed.
     Other,
 }
+
+/// Whether a path is hidden, or is in a folder that tools fill.
+pub fn is_by_product(path: &str) -> bool {
+    path.split('/').any(|name| name.starts_with('.') || matches!(name, "__pycache__" | "node_modules"))
+}

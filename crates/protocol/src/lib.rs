@@ -48,3 +48,12 @@ pub mod workflow;
 
 /// A JSON object whose content is opaque to Brocket.
 pub type Object = serde_json::Map<String, serde_json::Value>;
+
+/// How many lists and objects lie inside each other.
+pub fn depth(value: &serde_json::Value) -> usize {
+    match value {
+        serde_json::Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or_default(),
+        serde_json::Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or_default(),
+        _ => 0,
+    }
+}

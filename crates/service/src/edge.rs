@@ -26,7 +26,7 @@ use crate::{ApiError, Authenticator, Json, linger, meter, request_id, trace};
 /// Tells a server that is going away from one that is overloaded.
 pub(crate) const STOPPING: HeaderName = HeaderName::from_static("x-brocket-stopping");
 /// They are asked every few seconds, and must be answered under any load.
-pub(crate) const PROBES: [&str; 3] = ["/health", "/ready", "/metrics"];
+pub(crate) const PROBES: [&str; 4] = ["/health", "/ready", "/metrics", crate::spread::NAME_ROUTE];
 /// For a 429 or a 503 whose cause names no time.
 const USUAL_WAIT: HeaderValue = HeaderValue::from_static("2");
 

@@ -69,7 +69,7 @@ pub struct Places {
     /// Where threads and files are kept [env: BROCKET_DATA_DIR] [default: ~/.local/share/brocket]
     #[arg(long, value_name = "DIR")]
     pub data_dir: Option<PathBuf>,
-    /// The settings file [env: BROCKET_CONFIG] [default: ./config.yaml (not for `run`), else config.yaml in the data folder]
+    /// The settings file [env: BROCKET_CONFIG] [default: ./config.yaml (not for `run`, `agent` or `workflow`), else config.yaml in the data folder]
     #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,
 }
@@ -137,7 +137,7 @@ pub struct RunOptions {
     /// Where to save the results; nothing there is overwritten
     #[arg(short, long, default_value = "outputs", value_name = "DIR")]
     pub out: PathBuf,
-    /// A configured model's name [default: the first]
+    /// A configured model's name [default: the default model]
     #[arg(short, long)]
     pub model: Option<String>,
     /// Carry on in this thread; with no task, pick it up where it stopped

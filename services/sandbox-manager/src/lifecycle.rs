@@ -19,9 +19,11 @@ pub(crate) async fn restore(shared: &Arc<Shared>, id: ThreadId, snapshot: Option
 pub(crate) async fn fork(shared: &Arc<Shared>, id: ThreadId, fork: ForkRequest) -> Result<(), Error> {
     if fork.source == id {
         return Err(Error::ForkOfItself);
-    } else if let Some(storage) = &shared.storage {
-        return holding::fork(shared, storage, id, fork).await;
     }
+    if shared.storage.is_some() { holding::fork(shared, &id, fork).await } else { fork_on_disk(shared, id, fork).await }
+}
+
+pub(crate) async fn fork_on_disk(shared: &Arc<Shared>, id: ThreadId, fork: ForkRequest) -> Result<(), Error> {
     at_rest(shared, id, move |shared, id, thread| {
         egress::policies::inherit(shared, id, &fork.source)?;
         shared.snapshots.fork(id, &mut thread.tracker, &fork)

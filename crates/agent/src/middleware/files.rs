@@ -1,6 +1,7 @@
 //! Keeps the journal and the thread's files in step, so that any turn can be revisited with them.
 
 use async_trait::async_trait;
+use brocket_protocol::files::is_by_product;
 use brocket_protocol::journal::Event;
 use brocket_protocol::sandbox::{ChangeKind, FileChange, Snapshot, UPLOADS};
 
@@ -97,8 +98,4 @@ fn stage_changes(run: &mut Run, Snapshot { id, mut changes }: Snapshot) {
 
 fn is_upload(change: &FileChange) -> bool {
     change.path.starts_with(UPLOADS)
-}
-
-fn is_by_product(path: &str) -> bool {
-    path.split('/').any(|name| name.starts_with('.') || matches!(name, "__pycache__" | "node_modules"))
 }

@@ -85,6 +85,13 @@ async fn when_a_manager_dies_its_threads_go_on_from_their_last_snapshots_and_no_
     assert_eq!(api.text(&thread, &format!("outputs/log?snapshot={snapshot}")).await, "one\n");
     let foreign = format!("/api/threads/{stays}/artifacts/mnt/user-data/outputs/log?snapshot={snapshot}");
     assert_eq!(api.call(Method::GET, &foreign, Value::Null).await.0, 404);
+    // Nor does a file that reads as a listing of another thread's folders pass for a snapshot.
+    let root = blake3::Hash::from_hex(snapshot).unwrap();
+    let listing = [&[3, 0, 0][..], &[0; 8], root.as_bytes(), &[0, 7], b"outputs"].concat();
+    let forged =
+        format!("/api/threads/{stays}/artifacts/mnt/user-data/outputs/outputs/log?snapshot={}", blake3::hash(&listing));
+    assert_eq!(api.upload(&stays, "listing", listing).await.0, 200);
+    assert_eq!(api.call(Method::GET, &forged, Value::Null).await.0, 404);
     let again = ask(&stack.model.script([Step::bash("echo other >> ../outputs/log; ls; cat ../outputs/log")]));
     let values = api.wait(&thread, with(again, json!({"checkpoint": first["checkpoint"]}))).await;
     assert_eq!(contents(&values, "tool").last(), Some(&"one\nother\n"));
@@ -140,6 +147,11 @@ async fn managers_share_skills_programs_the_network_policy_and_forks_and_one_tha
         (holders(&stack, &copy) == [1]).then_some(copy)
     };
     let copy = eventually("a copy on the other manager", on_the_other).await;
+    let beside_it = || async {
+        let copy = api.post(&at(&threads[0], "/copy"), json!({})).await["thread_id"].as_str().unwrap().to_owned();
+        (holders(&stack, &copy) == [0]).then_some(copy)
+    };
+    assert_eq!(api.text(&eventually("a copy on the same manager", beside_it).await, "outputs/a").await, "made\n");
     api.call(Method::DELETE, &at(&threads[0], ""), Value::Null).await;
     assert!(!s3.list("a/records").await.contains(&threads[0]));
 
@@ -173,8 +185,12 @@ async fn threads_and_skills_from_before_there_was_storage_go_into_it_and_outlast
     manager.kill();
     stack.kill_sandboxes();
     ["sandbox", "skills"].iter().for_each(|folder| std::fs::remove_dir_all(stack.data_dir().join(folder)).unwrap());
+    // As from an old backup.
+    let old = stack.data_dir().join("skills/custom").join(api.user_id().await).join("greet");
+    std::fs::create_dir_all(&old).and_then(|()| std::fs::write(old.join("SKILL.md"), "outdated")).unwrap();
     manager.start().await;
 
+    assert_eq!(api.get("/api/skills/greet").await["description"], "Greets.");
     assert_eq!(api.text(&thread, &format!("outputs/log?snapshot={}", first.as_str().unwrap())).await, "one\n");
     let seen = bash(&stack, &thread, "cat ../uploads/in.txt ../outputs/log; ls /mnt/skills/custom").await;
     assert!(seen.starts_with("given\none\ntwo\ngreet\n"), "{seen}");

@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use aws_lc_rs::digest::{Context, SHA256};
-use brocket_service::ApiError;
+use brocket_service::{ApiError, root_cause};
 use reqwest::StatusCode;
 use reqwest::header::CONTENT_RANGE;
 use tokio::fs;
 use tokio::io::AsyncWriteExt;
 
-use super::hub::{Hub, HubFile, root_cause};
+use super::hub::{Hub, HubFile};
 
 /// Left free, since the database is usually on the same disk.
 const RESERVE: u64 = 256 << 20;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use brocket_protocol::model::ApiKey;
-use brocket_service::ApiError;
+use brocket_service::{ApiError, root_cause};
 use reqwest::header::{LINK, RANGE};
 use reqwest::{Response, StatusCode};
 use serde::de::DeserializeOwned;
@@ -195,10 +195,6 @@ impl Hub {
 fn next_page(response: &Response) -> Option<Url> {
     let link = response.headers().get(LINK)?.to_str().ok()?.split(',').find(|link| link.contains("rel=\"next\""))?;
     response.url().join(link.split_once('<')?.1.split_once('>')?.0).ok()
-}
-
-pub(super) fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
-    std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error).to_string()
 }
 
 #[cfg(test)]

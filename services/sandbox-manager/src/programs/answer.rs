@@ -1,6 +1,7 @@
 //! What the end of a program means: its result, or which way it failed.
 
 use brocket_guest::program::{HANDSHAKE, MAX_ANSWER_BYTES, Report, Stop};
+use brocket_protocol::depth;
 use brocket_protocol::program::ProgramErrorKind::{Crashed, InvalidOutput, OutOfMemory, TimedOut};
 use brocket_protocol::program::{ProgramError, ProgramErrorKind, StateAccess};
 use brocket_protocol::shared_state::{StateSelection, StateWrite};
@@ -109,14 +110,6 @@ fn writes(call: &Call, writes: Value) -> Result<Vec<StateWrite>, String> {
         }
     }
     Ok(writes)
-}
-
-fn depth(value: &Value) -> usize {
-    match value {
-        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
-        Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or(0),
-        _ => 0,
-    }
 }
 
 /// Enough of stderr to quote in an error.

@@ -183,8 +183,12 @@ async fn admit(
         return Ok(Admitted::NeedsState(keys));
     }
     // A module has no effects but its ending, so it can run again.
-    if !(threadless || call.version.is_wasm() || holding::may_begin(shared, &call.thread, key).await?) {
-        return Err(fault(Unknown, UNKNOWN));
+    if shared.storage.is_some() && !threadless && !call.version.is_wasm() {
+        // Finding that the thread has moved ends its calls, and waits for this one.
+        let may_begin = call.cancel.run_until_cancelled(holding::may_begin(shared, &call.thread, key)).await;
+        if !may_begin.ok_or_else(attempt::cancelled)?? {
+            return Err(fault(Unknown, UNKNOWN));
+        }
     }
     Ok(Admitted::Due { agent, call: Arc::new(call), is_resumed })
 }

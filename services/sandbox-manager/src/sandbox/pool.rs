@@ -149,7 +149,7 @@ impl Pool {
         self.state.lock().seats.get(id)?.instance.clone()
     }
 
-    pub(super) fn threads(&self) -> Vec<ThreadId> {
+    pub(crate) fn threads(&self) -> Vec<ThreadId> {
         self.state.lock().seats.keys().cloned().collect()
     }
 

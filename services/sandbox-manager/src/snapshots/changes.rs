@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use blake3::Hash;
 use brocket_guest::files::{NO_TWIN_ENDING, TWIN_ENDING};
+use brocket_protocol::files::is_by_product;
 use brocket_protocol::files::{Changes, Conversion, FileDiff};
 use brocket_protocol::sandbox::{ChangeKind, FileChange, UPLOADS};
 use similar::TextDiff;
@@ -95,8 +96,7 @@ fn keep_foremost(changes: &mut Vec<FileChange>) {
 
 /// Lowest for what a person most likely asked for: a report before the packages that were installed beside it.
 fn prominence(path: &str) -> (bool, bool, usize) {
-    let is_tools = |name: &str| name.starts_with('.') || matches!(name, "__pycache__" | "node_modules");
-    (path.starts_with(UPLOADS), path.split('/').any(is_tools), path.matches('/').count())
+    (path.starts_with(UPLOADS), is_by_product(path), path.matches('/').count())
 }
 
 /// The changed files in `outputs` and `workspace`, with their diffs.

@@ -30,7 +30,7 @@ impl Store {
         Ok(self.claims(id)?.0)
     }
 
-    /// The objects that `after` has in places where `before` has others. Each listing follows what it names.
+    /// The objects that `after` has in places where `before` has others.
     pub fn added_objects(&self, before: Option<Hash>, after: Hash, added: &mut Vec<Hash>) -> io::Result<()> {
         if before == Some(after) {
             return Ok(());

@@ -12,11 +12,22 @@ use crate::error::Error;
 use crate::snapshots::is_damage;
 use crate::{Shared, blocking};
 
-pub(super) fn folder(id: &ThreadId) -> String {
+fn folder(id: &ThreadId) -> String {
     format!("threads/{id}/objects")
 }
 
-/// `known` is a snapshot that is whole in the storage. The root goes last, so one that is there is whole.
+/// A user can write a file that reads as a listing of others' content, so only what is marked here is a snapshot.
+fn marks(id: &ThreadId) -> String {
+    format!("threads/{id}/snapshots")
+}
+
+/// The marks go first, so that none arrives without its content while the source goes on.
+pub(super) async fn copy(bucket: &Bucket, source: &ThreadId, id: &ThreadId) -> Result<(), Error> {
+    bucket.copy_under(&marks(source), &marks(id)).await?;
+    bucket.copy_under(&folder(source), &folder(id)).await
+}
+
+/// `known` is a snapshot that is whole in the storage. The mark goes last.
 pub(super) async fn send(
     shared: &Arc<Shared>,
     bucket: &Bucket,
@@ -32,13 +43,12 @@ pub(super) async fn send(
         }?;
         Ok(added)
     });
-    let mut added = added.await?;
-    let root = added.pop();
+    let added = added.await?;
     let upload = |hash: Hash| async move {
         bucket.upload(&format!("{}/{hash}", folder(id)), shared.snapshots.object(&hash)?).await
     };
     stream::iter(HashSet::<_>::from_iter(added)).map(Ok).try_for_each_concurrent(AT_ONCE, upload).await?;
-    stream::iter(root).then(upload).try_collect().await
+    bucket.swap(&format!("{}/{snapshot}", marks(id)), None, &true).await.map(drop)
 }
 
 /// Makes one of the thread's snapshots whole on this disk, and says whether the thread has it.
@@ -49,8 +59,7 @@ pub(super) async fn fetch(shared: &Arc<Shared>, bucket: &Bucket, id: &ThreadId, 
         Ok((!snapshots.of_thread(&thread)?.contains(&snapshot)).then(|| snapshots.pin()).transpose()?)
     });
     let Some(_pin) = pin.await? else { return Ok(true) };
-    // Asked for also if this disk has it, since it may be another thread's.
-    if !download(shared, bucket, id, snapshot).await? {
+    if bucket.read::<bool>(&format!("{}/{snapshot}", marks(id))).await?.is_none() {
         return Ok(false);
     }
     let (mut level, mut seen) = (vec![snapshot], HashSet::new());

@@ -12,6 +12,7 @@ use brocket_protocol::id::{EntryId, SnapshotId, ThreadId};
 use brocket_protocol::sandbox::ForkRequest;
 use brocket_service::request_id;
 use brocket_service::spread::Present;
+use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tokio::sync::OwnedMutexGuard;
@@ -171,6 +172,23 @@ impl<'a> Turn<'a> {
         self.write(record, Some(version.clone())).await
     }
 
+    async fn fork(&mut self, fork: ForkRequest, holds_source: bool) -> Result<(), Error> {
+        self.settle(&Present::Anyone, Use::Change).await?;
+        let (shared, bucket, id) = (self.shared, &self.storage.bucket, self.id);
+        content::copy(bucket, &fork.source, id).await?;
+        let source = bucket.read::<Record>(&key(&fork.source)).await?;
+        let Held { record, version, .. } = self.held.take().ok_or(Error::Moving)?;
+        let record = Record { latest: fork.snapshot.clone(), network: source.and_then(|(it, _)| it.network), ..record };
+        if holds_source {
+            // So that its earlier snapshots are on this disk too, for a backup.
+            fetch(shared, &fork.source, [&fork.snapshot]).await?;
+            lifecycle::fork_on_disk(shared, id.clone(), fork).await?;
+        } else {
+            self.bring(&record).await?;
+        }
+        self.write(record, Some(version)).await
+    }
+
     async fn write(&mut self, record: Record, over: Option<Version>) -> Result<(), Error> {
         // If the answer is lost, the record has to be read again.
         *self.held = None;
@@ -191,18 +209,26 @@ async fn current(shared: &Arc<Shared>, id: &ThreadId) -> Result<Option<SnapshotI
     Ok(hash.and_then(|hash| hash.to_hex().parse().ok()))
 }
 
-/// Comes before any work on a thread. It takes the thread over, with its files, if its holder is not `present`.
-pub(crate) async fn hold(shared: &Arc<Shared>, id: &ThreadId, present: Present, purpose: Use) -> Result<(), Error> {
+/// Moving a large thread's files outlasts the request that began it, and must not start over with the next.
+async fn to_the_end(
+    shared: &Arc<Shared>,
+    id: &ThreadId,
+    work: impl for<'a> FnOnce(Turn<'a>) -> BoxFuture<'a, Result<(), Error>> + Send + 'static,
+) -> Result<(), Error> {
     if shared.storage.is_none() {
         return Ok(());
     }
     let (shared, id) = (shared.clone(), id.clone());
-    // A large thread's move outlasts the request that began it.
-    let settling = request_id::spawn(async move {
-        let Some(mut turn) = Turn::take(&shared, &id).await else { return Ok(()) };
-        turn.settle(&present, purpose).await
+    let working = request_id::spawn(async move {
+        let Some(turn) = Turn::take(&shared, &id).await else { return Ok(()) };
+        work(turn).await
     });
-    settling.await.map_err(std::io::Error::from)?
+    working.await.map_err(std::io::Error::from)?
+}
+
+/// Comes before any work on a thread. It takes the thread over, with its files, if its holder is not `present`.
+pub(crate) async fn hold(shared: &Arc<Shared>, id: &ThreadId, present: Present, purpose: Use) -> Result<(), Error> {
+    to_the_end(shared, id, move |mut turn| Box::pin(async move { turn.settle(&present, purpose).await })).await
 }
 
 /// Comes before a snapshot's id is given to anyone.
@@ -211,14 +237,13 @@ pub(crate) async fn save_snapshot(
     id: &ThreadId,
     snapshot: Option<SnapshotId>,
 ) -> Result<(), Error> {
-    let Some(mut turn) = Turn::take(shared, id).await else { return Ok(()) };
-    turn.save(snapshot).await
+    to_the_end(shared, id, |mut turn| Box::pin(async move { turn.save(snapshot).await })).await
 }
 
 /// Follows a change that no run's snapshot will, such as an upload.
 pub(crate) async fn save(shared: &Arc<Shared>, id: &ThreadId) -> Result<(), Error> {
-    let Some(mut turn) = Turn::take(shared, id).await else { return Ok(()) };
-    turn.save(current(shared, id).await?).await
+    to_the_end(shared, id, |mut turn| Box::pin(async move { turn.save(current(turn.shared, turn.id).await?).await }))
+        .await
 }
 
 /// Brings those of a thread's earlier snapshots that it took elsewhere. One that it never had stays unknown.
@@ -238,13 +263,13 @@ pub(crate) async fn fetch<const N: usize>(
 
 /// Notes that a key is about to be carried out. False if an earlier holder may have done so.
 pub(crate) async fn may_begin(shared: &Arc<Shared>, id: &ThreadId, job: EntryId) -> Result<bool, Error> {
-    let Some(mut turn) = Turn::take(shared, id).await else { return Ok(true) };
-    turn.settle(&Present::Anyone, Use::Change).await?;
-    let (bucket, tenure) = (&turn.storage.bucket, turn.held.as_ref().map(|held| held.record.tenure));
+    hold(shared, id, Present::Anyone, Use::Change).await?;
+    let Some(turn) = Turn::take(shared, id).await else { return Ok(true) };
+    let (bucket, tenure) = (&turn.storage.bucket, turn.held.as_ref().ok_or(Error::Moving)?.record.tenure);
     drop(turn);
     let key = format!("threads/{id}/started/{job}");
     Ok(bucket.swap(&key, None, &tenure).await?.is_some()
-        || bucket.read(&key).await?.is_some_and(|(by, _)| tenure == by))
+        || bucket.read::<Uuid>(&key).await?.is_some_and(|(by, _)| tenure == by))
 }
 
 /// True once after a takeover.
@@ -252,29 +277,13 @@ pub(crate) fn has_just_moved(shared: &Shared, id: &ThreadId) -> bool {
     shared.storage.as_ref().is_some_and(|storage| storage.holds.untold.lock().remove(id).is_some())
 }
 
-/// The source may be another manager's, so all of it comes from the storage.
-pub(crate) async fn fork(
-    shared: &Arc<Shared>,
-    storage: &Storage,
-    id: ThreadId,
-    fork: ForkRequest,
-) -> Result<(), Error> {
-    match hold(shared, &fork.source, Present::Anyone, Use::Read).await {
-        Ok(()) | Err(Error::Elsewhere(_)) => {}
-        Err(error) => return Err(error),
-    }
-    if let Some((Record { network: Some(policy), .. }, _)) = storage.bucket.read(&key(&fork.source)).await? {
-        let id = id.clone();
-        blocking(shared, move |shared| Ok(policies::set_for_thread(shared, &id, policy)?)).await?;
-    }
-    storage.bucket.copy_under(&content::folder(&fork.source), &content::folder(&id)).await?;
-    fetch(shared, &id, [&fork.snapshot]).await?;
-    lifecycle::restore(shared, id.clone(), fork.snapshot.clone()).await?;
-    let Some(mut turn) = Turn::take(shared, &id).await else { return Ok(()) };
-    turn.settle(&Present::Anyone, Use::Change).await?;
-    let Some(Held { record, version, .. }) = turn.held.take() else { return Ok(()) };
-    let network = policies::saved_for_thread(shared, &id);
-    turn.write(Record { latest: fork.snapshot, network, ..record }, Some(version)).await
+/// The source may be another manager's, and then all of it comes from the storage.
+pub(crate) async fn fork(shared: &Arc<Shared>, id: &ThreadId, fork: ForkRequest) -> Result<(), Error> {
+    let is_held = match hold(shared, &fork.source, Present::Anyone, Use::Read).await {
+        Err(Error::Elsewhere(_)) => false,
+        held => held.map(|()| true)?,
+    };
+    to_the_end(shared, id, move |mut turn| Box::pin(async move { turn.fork(fork, is_held).await })).await
 }
 
 /// Follows the removal from this disk. A thread that has moved keeps an empty record, or a manager that comes back
@@ -295,13 +304,14 @@ pub(crate) async fn erase(shared: &Arc<Shared>, id: &ThreadId) -> Result<(), Err
 pub(super) async fn sweep(shared: &Arc<Shared>) -> Result<usize, Error> {
     let listing = blocking(shared, |shared| {
         let names = shared.disk.threads.entries()?.filter_map(|entry| entry.ok()?.file_name().into_string().ok());
-        Ok(names
-            .filter(|name| !programs::is_scratch(name))
-            .filter_map(|name| name.parse().ok())
-            .collect::<Vec<ThreadId>>())
+        Ok(names.filter_map(|name| name.parse().ok()).collect())
     });
+    review(shared, listing.await?).await
+}
+
+pub(super) async fn review(shared: &Arc<Shared>, threads: Vec<ThreadId>) -> Result<usize, Error> {
     let (mut held, mut failure) = (0, None);
-    for id in listing.await? {
+    for id in threads.into_iter().filter(|id| !programs::is_scratch(id.as_str())) {
         match hold(shared, &id, Present::Anyone, Use::Read).await {
             Ok(()) => held += 1,
             Err(Error::Elsewhere(_)) => {}

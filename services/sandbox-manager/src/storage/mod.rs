@@ -3,6 +3,7 @@
 //! ```text
 //! records/THREAD              which manager holds the thread, its latest snapshot and its network policy
 //! threads/THREAD/objects/HASH the content of its snapshots
+//! threads/THREAD/snapshots/ID that a snapshot is whole
 //! threads/THREAD/started/KEY  that a job or a program's call was begun, and in whose time
 //! shelf.json  shelf/UUID      skills, program agents, their grants and the server's network policy
 //! ```
@@ -83,6 +84,13 @@ pub(crate) async fn keep_up(shared: &Arc<Shared>) {
             }
         }
     };
+    // A manager that was cut off hears nothing of the threads that it has lost, and their sandboxes would run on.
+    let watching = async {
+        loop {
+            tokio::time::sleep(SHELF_POLL * POLLS_A_LOOK).await;
+            holding::review(shared, shared.sandboxes.pool.threads()).await.ok();
+        }
+    };
     let sweeping = async {
         loop {
             let swept = holding::sweep(shared).await;
@@ -93,5 +101,5 @@ pub(crate) async fn keep_up(shared: &Arc<Shared>) {
             tokio::time::sleep(if swept.is_ok() { SWEEPS } else { Duration::from_mins(1) }).await;
         }
     };
-    tokio::join!(polling, sweeping);
+    tokio::join!(polling, watching, sweeping);
 }

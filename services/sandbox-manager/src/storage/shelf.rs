@@ -97,7 +97,9 @@ async fn store_changes(shared: &Arc<Shared>, bucket: &Bucket, memo: &mut Memo, l
             *memo = Memo { shelf, ..Memo::default() };
         }
         let known = memo.units.clone();
-        let changes = blocking(shared, move |shared| Ok(changes(shared, &known, look)?)).await?;
+        let mut changes = blocking(shared, move |shared| Ok(changes(shared, &known, look)?)).await?;
+        // A unit that was never exchanged may be from an old backup, and must not replace a later one.
+        changes.retain(|(name, _)| memo.units.contains_key(name) || !index.contains_key(name));
         if changes.is_empty() && version.is_some() {
             return Ok(index);
         }

@@ -83,8 +83,7 @@ pub(super) fn is_missing(error: &Failure) -> bool {
 /// The cause and the remedy.
 pub(super) fn explain(settings: &Settings, error: &Failure) -> Error {
     let Failure::DockerResponseServerError { message, .. } = error else {
-        let first = std::iter::successors(Some(error as &dyn std::error::Error), |it| it.source()).last();
-        let cause = first.map(ToString::to_string).unwrap_or_default();
+        let cause = brocket_service::root_cause(error);
         return unconfined(
             &format!("the Docker engine at {} does not answer ({cause})", settings.docker_host),
             "Start it and let the server's user use its socket, or set DOCKER_HOST.",
