@@ -103,6 +103,23 @@ impl GatewayStore {
         self.db.write(delete).await.map(drop)
     }
 
+    /// Those said to a custom agent, also if they are claimed: their worker then finds its job gone.
+    pub async fn forget_extractions_of_agent(&self, owner: UserId, agent: &str) -> Result<(), StoreError> {
+        let waiting = sql!("SELECT said FROM extractions WHERE owner_id = $1 ORDER BY said_at").bind(owner);
+        let mut deletes = Vec::new();
+        for row in &self.db.rows(waiting).await? {
+            let said = row.get::<Json<Said>>("said")?.0;
+            if said.agent.as_deref() == Some(agent) {
+                let delete = sql!("DELETE FROM extractions WHERE owner_id = $1 AND thread_id = $2 AND message_id = $3");
+                deletes.push(delete.bind(owner).bind(&said.thread_id).bind(&said.message_id));
+            }
+        }
+        if deletes.is_empty() {
+            return Ok(());
+        }
+        self.db.write(deletes.into_iter().fold(Write::new(), Write::then)).await.map(drop)
+    }
+
     /// How many of a user's messages wait, and why one of them could not be read.
     pub async fn waiting_extractions(&self, owner: UserId) -> Result<(u32, Option<String>), StoreError> {
         let count = sql!("SELECT COUNT(*) AS waiting, MAX(problem) AS problem FROM extractions WHERE owner_id = $1");

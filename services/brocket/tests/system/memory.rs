@@ -3,7 +3,7 @@
 use brocket_testkit::{Api, Gate, Method, Step, ask, eventually};
 use serde_json::{Value, json};
 
-use crate::client::{at, each, status_of};
+use crate::client::{at, each, status_of, with};
 use crate::documents::fixture;
 use crate::{both_shapes, setup};
 
@@ -177,6 +177,43 @@ async fn facts_are_learnt_from_the_users_words_alone_through_a_crash_and_superse
         api.call(Method::DELETE, &at(&first, ""), Value::Null).await;
         let memory = learnt(&api).await;
         assert!(!memory.to_string().contains("Leeds") && memory["facts"][0]["source"] == second, "{memory}");
+    }
+}
+
+#[tokio::test]
+async fn nothing_is_learnt_for_a_deleted_agent_from_a_message_that_is_being_read_waits_or_is_still_answered() {
+    for setup in both_shapes() {
+        let (stack, reading, answering) = (setup.config(LEARNING).start().await, Gate::new(), Gate::new());
+        let api = stack.api();
+        api.post("/api/agents", json!({"name": "pirate", "description": "Talks so", "soul": "Be Barnacle."})).await;
+        let to_pirate = |text: &str| with(ask(text), json!({"context": {"agent_name": "Pirate"}}));
+        let lesson = json!({"facts": [{"content": "Keeps a parrot."}]});
+        stack.model.extraction(Step::new().wait(&reading).text(lesson.to_string()));
+        // Two are read at once, so the third waits, and so does the lead's.
+        for _ in 0..3 {
+            api.wait(&api.thread().await, to_pirate("I bury doubloons.")).await;
+        }
+        reading.reached_times(2).await;
+        api.wait(&api.thread().await, ask("I keep a parrot.")).await;
+        let waiting = || async { api.get("/api/memory/status").await["extraction"]["waiting"].take() };
+        eventually("every message to be queued", || async { (waiting().await == 4).then_some(()) }).await;
+        let held = stack.model.script([Step::new().wait(&answering).text("Arr.")]);
+        let late = api.stream(&api.thread().await, to_pirate(&format!("I dig up doubloons. {held}"))).await;
+        answering.reached().await;
+
+        assert_eq!(status_of(&api, Method::DELETE, "/api/agents/pirate", Value::Null).await, 204);
+        assert_eq!(waiting().await, 1);
+        answering.open();
+        late.all().await;
+        reading.open();
+        eventually("the three readings to end", || async {
+            (api.get("/api/usage").await["by_purpose"]["memory"]["calls"] == 3).then_some(())
+        })
+        .await;
+        assert_eq!(each(&learnt(&api).await["facts"], "agent"), json!([null]));
+        assert_eq!(stack.model.extractions().len(), 3);
+        let left = api.post("/api/memory/search", json!({"query": "doubloons", "all_agents": true})).await;
+        assert_eq!(left["results"], json!([]));
     }
 }
 

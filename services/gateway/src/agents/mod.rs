@@ -2,6 +2,8 @@
 
 mod builtin;
 
+use std::collections::HashSet;
+
 use brocket_protocol::agent::{Agent, AgentChange, AgentOffer};
 use brocket_protocol::id::UserId;
 use brocket_service::ApiError;
@@ -41,6 +43,15 @@ impl Agents {
             None => self.own(user).await?.into_iter().find(is_it),
         };
         found.ok_or_else(|| missing(name))
+    }
+
+    /// Those of `names`, which are in lower case, that no agent has.
+    pub async fn unknown(&self, user: UserId, mut names: HashSet<String>) -> Result<HashSet<String>, ApiError> {
+        if !names.is_empty() {
+            let own = self.own(user).await?;
+            names.retain(|name| BUILT_IN.iter().chain(&own).all(|agent| agent.name != *name));
+        }
+        Ok(names)
     }
 
     pub async fn add(&self, user: UserId, agent: Agent) -> Result<Agent, ApiError> {

@@ -1,5 +1,7 @@
 //! Takes in what the runtime says of threads: their turns, and that they are to be forgotten.
 
+use std::collections::HashSet;
+
 use axum::http::Method;
 use brocket_memory::secrets::redact;
 use brocket_protocol::id::UserId;
@@ -32,6 +34,13 @@ pub(crate) async fn take(app: &App, news: Vec<ThreadNews>) -> Vec<bool> {
 async fn take_one(app: &App, news: &ThreadNews) -> Result<(), ApiError> {
     let ThreadNews { user, thread, forget, model, records } = news;
     let records = if app.facts.settings.enabled { records.as_slice() } else { &[] };
+    // A turn can end after its agent was deleted.
+    let agents: HashSet<String> = records.iter().filter_map(|record| scope(record.agent.as_deref())).collect();
+    let gone = app.agents.unknown(*user, agents.clone()).await?;
+    let records: Vec<_> = records
+        .iter()
+        .filter(|record| scope(record.agent.as_deref()).is_none_or(|name| !gone.contains(&name)))
+        .collect();
     let mut changes = Vec::new();
     if *forget {
         app.facts.forget_thread(*user, thread).await?;
@@ -39,7 +48,7 @@ async fn take_one(app: &App, news: &ThreadNews) -> Result<(), ApiError> {
     }
     let source =
         MemorySource { thread_id: Some(thread.clone()), ..MemorySource::new(SourceKind::Thread, thread.as_str()) };
-    for record in records {
+    for record in &records {
         changes.push(PassageChange::Put(NewPassage {
             source: source.clone(),
             item: record.id.clone(),
@@ -61,7 +70,12 @@ async fn take_one(app: &App, news: &ThreadNews) -> Result<(), ApiError> {
         text: record.text.clone(),
         at: record.at,
     });
-    app.facts.enqueue(*user, said.collect()).await
+    app.facts.enqueue(*user, said.collect()).await?;
+    // A deletion since the first look may have missed what was just written.
+    for name in app.agents.unknown(*user, &agents - &gone).await? {
+        super::forget_agent(app, *user, &name).await?;
+    }
+    Ok(())
 }
 
 fn at_runtime(user: UserId) -> String {

@@ -77,12 +77,7 @@ pub(crate) async fn status(app: &App, user: UserId) -> Result<MemoryStatus, ApiE
 /// So that a later agent of that name starts afresh.
 pub(crate) async fn forget_agent(app: &App, user: UserId, name: &str) -> Result<(), ApiError> {
     let Some(name) = scope(Some(name)) else { return Ok(()) };
-    app.facts
-        .edit(user, |book| {
-            book.facts.retain(|fact| fact.agent.as_ref() != Some(&name));
-            Ok(())
-        })
-        .await?;
+    app.facts.forget_agent(user, &name).await?;
     app.memory.change(user, &[PassageChange::ForgetScope(name)]).await.map(drop).map_err(store_failure)
 }
 

@@ -98,6 +98,16 @@ impl Facts {
         .await
     }
 
+    /// The queue goes first here too.
+    pub async fn forget_agent(&self, user: UserId, agent: &str) -> Result<(), ApiError> {
+        self.store.forget_extractions_of_agent(user, agent).await.map_err(store_failure)?;
+        self.edit(user, |book| {
+            book.facts.retain(|fact| fact.agent.as_deref() != Some(agent));
+            Ok(())
+        })
+        .await
+    }
+
     pub async fn clear(&self, user: UserId) -> Result<(), ApiError> {
         self.store.forget_extractions(user, None).await.map_err(store_failure)?;
         self.edit(user, |book| {
