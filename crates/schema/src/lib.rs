@@ -75,4 +75,13 @@ mod tests {
         assert!(Schema::new(&json!({"type": "text"})).unwrap_err().to_string().contains("`type`"));
         assert!(Schema::new(&json!({"$ref": "other.json"})).is_err());
     }
+
+    #[test]
+    fn a_schema_and_the_faults_that_it_names_are_bounded() {
+        let sized = |bytes: usize| Schema::new(&json!({"title": "x".repeat(bytes - r#"{"title":""}"#.len())}));
+        assert!(sized(256 << 10).is_ok());
+        assert!(sized((256 << 10) + 1).unwrap_err().to_string().contains("more than 256 KiB"));
+        let texts = Schema::new(&json!({"items": {"type": "string"}})).unwrap();
+        assert_eq!(texts.check(&json!([1, 2, 3, 4, 5, 6])).unwrap_err().0.len(), 5);
+    }
 }

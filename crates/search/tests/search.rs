@@ -148,3 +148,15 @@ async fn a_services_settings_and_its_reply_are_bounded() {
     let said = search(&at(&web, "searxng", ""), "deer", None).await.unwrap_err();
     assert_eq!(said, "SearXNG sent a reply of more than 2 MiB.");
 }
+
+#[tokio::test]
+async fn a_hits_title_and_url_are_bounded() {
+    let web = MockWeb::start().await;
+    let url = |length: usize| format!("{:x<length$}", "https://a.test/");
+    web.list(&url(4096), &"é".repeat(200), "Moose");
+    web.list(&url(4097), "Long", "Moose");
+    web.list(&url(20), &"é".repeat(201), "Moose");
+    let hits = search(&at(&web, "searxng", ""), "moose", None).await.unwrap();
+    let found: Vec<_> = hits.into_iter().map(|hit| (hit.url.len(), hit.title)).collect();
+    assert_eq!(found, [(4096, "é".repeat(200)), (20, "é".repeat(200) + "…")]);
+}

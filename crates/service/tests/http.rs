@@ -129,3 +129,12 @@ async fn a_member_is_kept_out_of_an_admins_route() {
         Served::start(require_user(Router::new().route("/", get(async |_: Admin| ())), auth), Edge::default()).await;
     assert_eq!(refusal(served.request(Method::GET, "/").bearer_auth("a")).await, "403 Only an admin may do this.");
 }
+
+#[tokio::test]
+async fn another_services_reply_is_bounded() {
+    let url = "http://127.0.0.1".parse().unwrap();
+    let client = Client::http(Service::Gateway, &Secret::new(b"no request is signed with it"), &url).unwrap();
+    let mebibyte = Ok::<_, std::convert::Infallible>(axum::body::Bytes::from(vec![b' '; 1 << 20]));
+    let error = client.read::<Value>(Body::from_stream(stream::iter(vec![mebibyte; 257]))).await.unwrap_err();
+    assert!(error.to_string().contains("length limit exceeded"), "{error}");
+}

@@ -106,4 +106,16 @@ mod tests {
         assert_eq!(found("天气"), ["weather"]);
         assert_eq!((found("hub").len(), found("zebra").len(), found(" ").len()), (4, 0, 0));
     }
+
+    #[test]
+    fn a_search_finds_a_bounded_number_by_words_and_by_name() {
+        let names = Vec::from_iter((0..33).map(|number| format!("t{number}")));
+        let entries = Vec::from_iter(names.iter().map(|name| {
+            let spec =
+                ToolSpec { name: format!("mcp__hub__{name}"), description: "Sails.".into(), parameters: ().into() };
+            Entry { server: "hub".into(), name: name.as_str().into(), spec: spec.into(), tokens: 1 }
+        }));
+        assert_eq!(matches(&entries, "sails").len(), 5);
+        assert_eq!(matches(&entries, &names.join(",")).len(), 32);
+    }
 }

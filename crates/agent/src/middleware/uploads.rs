@@ -63,3 +63,17 @@ fn notice(changes: &[FileChange]) -> Option<String> {
     }
     (!uploads.is_empty()).then(|| text + "</uploads>")
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn uploads_past_those_that_are_named_are_counted() {
+        let upload = FileChange { path: format!("{UPLOADS}/a"), kind: ChangeKind::Added, size: 1, conversion: None };
+        for count in [50, 51] {
+            let text = notice(&vec![upload.clone(); count]).unwrap();
+            assert_eq!((text.matches("The user attached").count(), text.contains("And 1 more")), (50, count == 51));
+        }
+    }
+}

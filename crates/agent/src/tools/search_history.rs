@@ -134,4 +134,13 @@ mod tests {
         assert_eq!(pages.collect::<String>(), text);
         assert!(!read(&text, 4).ok);
     }
+
+    #[test]
+    fn a_search_is_bounded_in_its_words_and_its_hits() {
+        let messages = vec![Message::Human(Body::text("", "buoy")); 9];
+        let found = |before: usize| search(messages.iter(), &("tide ".repeat(before) + "buoy")).text;
+        assert!(found(11).starts_with("9 messages match."));
+        assert_eq!(found(11).matches("(user): buoy").count(), 8);
+        assert_eq!(found(12), "0 messages match.");
+    }
 }

@@ -46,3 +46,20 @@ async fn any_common_encoding_reads_correctly() {
         assert_eq!(converter(LIMITS).convert(&*bytes, source).await.unwrap().text, format!("{text}\n"));
     }
 }
+
+#[tokio::test]
+async fn a_title_a_span_and_the_search_for_a_charset_are_bounded() {
+    for (given, kept) in [(999, 999), (1000, 1000), (1001, 1000)] {
+        let page = format!("<title>{}</title><table><tr><td colspan={given}>a<td>b</table>", "x".repeat(given));
+        let text = convert("a.html", page).await.unwrap();
+        assert_eq!((text.matches('x').count(), text.matches("---").count()), (kept, kept + 1));
+    }
+
+    // The label is wrong, so the text is right only if the label is not seen.
+    let (label, russian) = ("<meta charset=koi8-r", "Порт открыт каждый день");
+    for (end, is_seen) in [(4096, true), (4097, false)] {
+        let page = format!("{label:>end$}><p>{russian}");
+        let text = convert("a.html", WINDOWS_1251.encode(&page).0).await.unwrap();
+        assert_eq!(text.trim_end() != russian, is_seen, "{text}");
+    }
+}

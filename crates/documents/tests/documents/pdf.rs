@@ -100,3 +100,63 @@ async fn amounts_stay_in_their_own_cells_where_a_table_has_no_lines() {
                  | | Sum | 3,440 |\n| | | 688 |\n| Due | | 4,128 |\n";
     assert!(text.ends_with(table), "{text}");
 }
+
+const WORD: &str = "BT /F 12 Tf 50 700 Td (Anchor) Tj ET";
+
+#[tokio::test]
+async fn forms_are_drawn_to_a_depth_and_up_to_a_number() {
+    let endless = convert("a.pdf", pdf_of(&format!("{WORD} 1 0 0 1 0 -20 cm /Self Do"))).await.unwrap();
+    assert_eq!(endless.matches("Anchor").count(), 1 + 16, "{endless}");
+
+    let form = |id: u32, content: &str| {
+        format!("{id} 0 obj <</Length {}>> stream\n{content}\nendstream endobj\n", content.len())
+    };
+    let forms = form(5, "q Q") + &form(6, "BT /F 12 Tf 50 600 Td (Buoy) Tj ET");
+    for (count, is_drawn) in [(20_000, true), (20_001, false)] {
+        let page = pdf_of(&format!("{WORD} {}/Last Do", "/Blank Do ".repeat(count - 1)));
+        let file = page.replace("/Self 4 0 R", "/Blank 5 0 R/Last 6 0 R") + &forms;
+        assert_eq!(convert("a.pdf", file).await.unwrap().contains("Buoy"), is_drawn, "{count}");
+    }
+}
+
+#[tokio::test]
+async fn a_page_inherits_from_a_bounded_line_of_parents() {
+    let with_font_at = |parents: u32| {
+        let page =
+            pdf_of(WORD).replace("/Parent 2 0 R/Contents 4 0 R/Resources", "/Parent 11 0 R/Contents 4 0 R/Unused");
+        let last = 10 + parents;
+        let line: Vec<_> = (11..last).map(|id| format!("{id} 0 obj <</Parent {} 0 R>> endobj\n", id + 1)).collect();
+        let font = "<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>";
+        format!("{page}{}{last} 0 obj <</Resources<</Font<</F{font}>>>>>> endobj\n", line.concat())
+    };
+    assert!(convert("a.pdf", with_font_at(63)).await.unwrap().ends_with("Anchor\n"));
+    assert_eq!(convert("a.pdf", with_font_at(64)).await, Err(Why::Damaged));
+}
+
+#[tokio::test]
+async fn too_many_lines_on_a_page_or_words_in_a_cell_make_no_table() {
+    for (lines, words, is_table) in [(3000, 300, true), (3001, 300, false), (3000, 301, false)] {
+        let level = [715, 695, 675].map(|y| format!("45 {y} m 5000 {y} l S "));
+        let upright = [45, 74, 5000].map(|x| format!("{x} 675 m {x} 715 l S "));
+        let stray: Vec<_> = (6..lines).map(|nth| format!("300 {0} m 310 {0} l S ", 600 - nth)).collect();
+        // The cells are too close to be taken for columns without their lines.
+        let row = |y: u32, text: &str| format!("1 0 0 1 50 {y} Tm (Pier) Tj 1 0 0 1 77 {y} Tm ({text}) Tj ");
+        let rows = row(700, "Four") + &row(680, &"a ".repeat(words));
+        let content = format!("{}{}{}BT /F 12 Tf {rows}ET", level.concat(), upright.concat(), stray.concat());
+        let text = convert("a.pdf", pdf_of(&content)).await.unwrap();
+        assert!(text.contains(if is_table { "| Pier | Four |" } else { "Pier Four" }), "{lines} {words}: {text}");
+    }
+}
+
+#[tokio::test]
+async fn a_long_title_is_left_out() {
+    for (length, kept) in [(1000, Some(1000)), (1001, None)] {
+        let mut file = lopdf::Document::load_mem(&fixture("writer.pdf")).unwrap();
+        let (mut info, mut bytes) = (lopdf::Dictionary::new(), Vec::<u8>::new());
+        info.set("Title", lopdf::Object::string_literal("x".repeat(length)));
+        file.trailer.set("Info", lopdf::Object::Dictionary(info));
+        file.save_to(&mut bytes).unwrap();
+        let markdown = converter(LIMITS).convert(&*bytes, named("a.pdf")).await.unwrap();
+        assert_eq!(markdown.title.map(|title| title.len()), kept);
+    }
+}

@@ -1,13 +1,13 @@
-//! How long a request may take, and how many may be open.
+//! How long a request may take, how many may be open, and how much of an answer is read.
 
 use std::pin::pin;
 
 use brocket_llm::Error;
-use brocket_testkit::{Gate, Step, within};
+use brocket_testkit::{Gate, MockWeb, PATIENCE, Step, within};
 use futures_util::FutureExt;
 use futures_util::future::join_all;
 
-use crate::provider::{APIS, Provider, asking, note, words};
+use crate::provider::{APIS, Provider, asking, note, refuse, words};
 
 #[tokio::test]
 async fn a_piece_is_passed_on_before_the_next_is_made() {
@@ -72,4 +72,30 @@ async fn waiting_for_a_place_is_not_silence_and_a_dropped_request_gives_its_plac
     gate.open();
     assert!(last.await.0.is_ok());
     assert_eq!(provider.server.requests().len(), 2);
+}
+
+#[tokio::test]
+async fn an_answer_in_one_piece_is_bounded() {
+    let (mut provider, web) = (Provider::start().await, MockWeb::start().await);
+    provider.config.base_url = web.url("/v1");
+    let (answer, texts) = (r#"{"data": [{"embedding": [1.0]}]}"#, ["a".to_owned()]);
+    let too_large = Error::TooLarge { limit: 16, unit: "MiB in one event" };
+    for (size, expected) in [(16 << 20, Ok(vec![vec![1.0]])), ((16 << 20) + 1, Err(too_large))] {
+        web.file("/v1/embeddings", "application/json", answer.to_owned() + &" ".repeat(size - answer.len()));
+        assert_eq!(provider.client.embed(&provider.config, &texts, PATIENCE).await, expected);
+    }
+}
+
+#[tokio::test]
+async fn only_the_start_of_a_refusal_is_read_and_less_of_it_is_quoted() {
+    let provider = Provider::start().await;
+    for (length, ending) in [(400, ""), (401, "…")] {
+        let said = format!("HTTP 403: {}{ending}", "é".repeat(400));
+        assert_eq!(provider.error(refuse(403, &"é".repeat(length))).await, Error::Forbidden { said });
+    }
+    let cause = " insufficient_quota";
+    let ending_at = |end: usize| Step::refuse(403, "x".repeat(end - cause.len()) + cause);
+    assert!(matches!(provider.error(ending_at(64 << 10)).await, Error::EmptyBalance { .. }));
+    // The chunk that crosses the limit is kept whole.
+    assert!(matches!(provider.error(ending_at(2 << 20)).await, Error::Forbidden { .. }));
 }

@@ -85,3 +85,15 @@ async fn references_that_loop_or_multiply_stay_small() {
         assert!(size < 20_000, "{size}");
     }
 }
+
+#[tokio::test]
+async fn gemini_takes_anything_below_a_depth_and_after_a_number_of_references() {
+    let (provider, text) = (gemini().await, json!({"type": "string"}));
+    for (depth, leaf) in [(23, text.clone()), (24, json!({}))] {
+        let given = (0..depth).fold(text.clone(), |inner, _| json!({"type": "object", "properties": {"a": inner}}));
+        assert_eq!(sent(&provider, &given).await.pointer(&"/properties/a".repeat(depth)), Some(&leaf));
+    }
+    let properties: Value = (1..=257).map(|nth| (format!("p{nth}"), json!({"$ref": "#/$defs/text"}))).collect();
+    let fitted = sent(&provider, &json!({"properties": properties, "$defs": {"text": text}})).await;
+    assert_eq!([&fitted["properties"]["p256"], &fitted["properties"]["p257"]], [&text, &json!({})]);
+}

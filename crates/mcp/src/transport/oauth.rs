@@ -102,9 +102,11 @@ impl Tokens {
         let request =
             request.header(CONTENT_TYPE, "application/x-www-form-urlencoded").header(ACCEPT, "application/json");
         let (mut response, mut body) = (request.body(form).send().await?, Vec::new());
-        while body.len() < MAX_REPLY_BYTES
-            && let Some(piece) = response.chunk().await?
-        {
+        while let Some(piece) = response.chunk().await? {
+            if body.len() + piece.len() > MAX_REPLY_BYTES {
+                let (status, most) = (response.status(), MAX_REPLY_BYTES >> 10);
+                return Err(Said(format!("HTTP {status} with a reply of more than {most} KiB")));
+            }
             body.extend(piece);
         }
         Ok((response.status(), serde_json::from_slice(&body).unwrap_or_default()))

@@ -181,6 +181,20 @@ async fn facts_are_learnt_from_the_users_words_alone_through_a_crash_and_superse
 }
 
 #[tokio::test]
+async fn a_long_message_is_read_at_both_ends_and_gives_a_bounded_number_of_facts() {
+    let stack = setup().config(LEARNING).start().await;
+    let api = stack.api();
+    let facts: Value = (1..=21).map(|nth| json!({"content": format!("Owns boat {nth}")})).collect();
+    stack.model.extraction(Step::say(json!({"facts": facts}).to_string()));
+    let (start, end) = ("ahoy ".repeat(240), " ahoy".repeat(240));
+    for (middle, shown) in [("", ""), ("X", " […] ")] {
+        api.wait(&api.thread().await, ask(&format!("{start}{middle}{end}"))).await;
+        assert_eq!(learnt(&api).await["facts"].as_array().unwrap().len(), 20);
+        assert!(stack.model.extractions().pop().unwrap().to_string().contains(&format!("{start}{shown}{end}")));
+    }
+}
+
+#[tokio::test]
 async fn nothing_is_learnt_for_a_deleted_agent_from_a_message_that_is_being_read_waits_or_is_still_answered() {
     for setup in both_shapes() {
         let (stack, reading, answering) = (setup.config(LEARNING).start().await, Gate::new(), Gate::new());

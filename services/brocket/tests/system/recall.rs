@@ -135,6 +135,22 @@ async fn a_custom_agents_turns_stay_with_it_and_recall_keeps_to_its_budget() {
 }
 
 #[tokio::test]
+async fn recall_and_a_search_give_a_bounded_number_of_memories() {
+    let stack = setup().config("memory: {extraction_enabled: false}").start().await;
+    let api = stack.api();
+    let log = |day: u32| json!({"id": format!("{day}"), "speaker": "Log", "content": format!("{BOAT} Day {day}.")});
+    let messages: Value = (0..60).map(log).collect();
+    api.post("/api/memory/episodes", json!({"conversation_id": "log", "messages": messages})).await;
+    tell(&api, ask(WHERE)).await;
+    assert_eq!(recalled(&stack)[0].matches(BOAT).count(), 12);
+
+    let searches = [30, 31].map(|limit| Step::tool("memory_search", json!({"query": BOAT, "limit": limit})));
+    let values = api.wait(&api.thread().await, ask(&stack.model.script(searches))).await;
+    let counts: Vec<_> = results(&values).iter().map(|(_, text)| text.matches("- [").count()).collect();
+    assert_eq!(counts, [30, 30]);
+}
+
+#[tokio::test]
 async fn a_thread_that_opts_out_is_forgotten_recalls_nothing_and_leaves_nothing() {
     for setup in both_shapes() {
         let stack = setup.config(RECALLING).start().await;

@@ -124,6 +124,12 @@ mod tests {
         }
     }
 
+    #[test]
+    fn a_long_name_is_refused() {
+        let path = |length: usize| format!("{:x<length$}", "/models/");
+        assert_eq!([read(&path(1000)), read(&path(1001))], [path(1000), "refused".into()]);
+    }
+
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 

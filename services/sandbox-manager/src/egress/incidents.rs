@@ -68,3 +68,21 @@ pub(super) fn count_refusal(refusals: &mut Vec<EgressRefusal>, target: &Target, 
     refusals.insert(0, EgressRefusal { target, reason, count, last_at: Timestamp::now() });
     refusals.truncate(KEPT_REFUSALS);
 }
+
+#[cfg(test)]
+mod tests {
+    use brocket_protocol::egress::HostName;
+
+    use super::*;
+
+    #[test]
+    fn the_latest_refusals_are_kept_and_fewer_are_told() {
+        let mut incidents = Incidents::new(Vec::new());
+        for port in 1..=51 {
+            incidents.add(&Target { host: HostName::Name("a.test".into()), port }, &Trouble::Refused(Refusal::Private));
+        }
+        assert_eq!((incidents.refusals.len(), incidents.refusals[49].target.as_str()), (50, "a.test:2"));
+        let told = incidents.tell();
+        assert!(told.len() == 5 && told[0].contains("a.test:47"), "{told:?}");
+    }
+}

@@ -3,6 +3,7 @@
 mod accounts;
 mod cli;
 mod files;
+mod kept;
 mod memory;
 mod page;
 mod peers;

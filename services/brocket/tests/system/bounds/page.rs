@@ -2,7 +2,7 @@
 
 use crate::security_page::{assert_named_tests_exist, read};
 
-const SUITES: [&str; 14] = [
+const SUITES: [&str; 17] = [
     "services/brocket/tests/system",
     "services/gateway/tests/gateway",
     "services/sandbox-manager/tests/manager",
@@ -15,8 +15,11 @@ const SUITES: [&str; 14] = [
     "crates/workflow/tests/workflow",
     "crates/agent/src",
     "crates/mcp/src",
+    "crates/schema/src",
     "crates/service/src",
     "services/brocket/src",
+    "services/gateway/src",
+    "services/sandbox-manager/src",
 ];
 
 #[test]

@@ -17,7 +17,7 @@ for line in sys.stdin:
         "initialize": {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}, "resources": {}},
                        "serverInfo": {"name": "endless", "version": "1"}},
         "tools/list": {"tools": [{"name": f"t{page}", "inputSchema": {"type": "object"}}], "nextCursor": str(page + 1)},
-        "resources/list": {"resources": [{"uri": f"note:{number}", "name": "a"} for number in range(501)]},
+        "resources/list": {"resources": [{"uri": f"note:{number}", "name": "a" if number else "z" * 4000} for number in range(501)]},
         "resources/templates/list": {"resourceTemplates": []},
     }
     if "id" in request:
@@ -38,6 +38,7 @@ async fn what_an_mcp_server_lists_is_cut_and_its_redirects_end() {
     let values = api.wait(&api.thread().await, ask(&prompt)).await;
     let listed = contents(&values, "tool").pop().unwrap();
     assert!(listed.ends_with("note:499 | a\n[Only the first 500 are listed.]"), "{listed}");
+    assert!(listed.contains(&format!("note:0 | {}\n", "z".repeat(4000 - "note:0 | ".len()))), "{listed}");
 
     let tool =
         |name: &str, default: Value| json!({"name": name, "inputSchema": {"type": "object", "default": default}});
@@ -71,6 +72,21 @@ async fn what_an_mcp_server_lists_is_cut_and_its_redirects_end() {
     api.call(Method::PUT, "/api/mcp/servers/moved", json!({"type": "http", "url": start})).await;
     api.mcp_status("moved", |status| status["last_error"].is_string()).await;
     assert_eq!(["/3", "/4"].map(|hop| web.requests().iter().any(|asked| asked == hop)), [true, false]);
+}
+
+#[tokio::test]
+async fn a_token_endpoints_reply_is_bounded() {
+    let (stack, web) = (setup().start().await, MockWeb::start().await);
+    let (api, mock) = (stack.api(), MockMcp::start([json!({"name": "t", "inputSchema": {"type": "object"}})]).await);
+    let settings = |size: usize| {
+        let reply = r#"{"access_token": "access-token-1"}"#;
+        let url = web.file(&format!("/{size}"), "application/json", " ".repeat(size - reply.len()) + reply);
+        json!({"url": mock.url(), "oauth": {"token_url": url, "client_id": "me", "client_secret": "hush-hush"}})
+    };
+    api.add_mcp_server("fits", settings(256 << 10)).await;
+    api.call(Method::PUT, "/api/mcp/servers/large", settings((256 << 10) + 1)).await;
+    let error = api.mcp_status("large", |status| status["state"] == "failed").await["last_error"].to_string();
+    assert!(error.contains("a reply of more than 256 KiB"), "{error}");
 }
 
 #[tokio::test]

@@ -42,6 +42,14 @@ async fn models_the_tool_policy_and_mcp_servers_are_bounded() {
     first.takes(2000, (422, "`base_url`"), long_url).await;
     first.takes(8000, (422, "at most 8000"), |n| model(json!({"api_key": bytes(n)}))).await;
     first.refuses((422, "64 KiB"), model(json!({"extra_body": {"a": bytes(64 << 10)}}))).await;
+    for (field, most) in [
+        ("context_window", 100_000_000),
+        ("max_tokens", 100_000_000),
+        ("max_retries", 100),
+        ("max_concurrent", 100_000),
+    ] {
+        first.takes(most, (422, field), |n| model(json!({field: n}))).await;
+    }
     let save = async |n: usize| api.call(Method::PUT, &format!("/api/models/n{n}"), model(json!({}))).await;
     fills(199, (409, "200 saved models"), save).await;
     first.takes(8, (422, "at most 8 names"), |n| model(json!({"fallbacks": Value::from_iter(numbered(n))}))).await;

@@ -1,6 +1,8 @@
 //! Threads, runs, schedules and assistants.
 
-use brocket_testkit::{Method, ask};
+use std::process::Command;
+
+use brocket_testkit::{Gate, Method, Step, ask};
 use serde_json::{Value, json};
 
 use super::{Route, bytes, characters, fills, nested, numbered, takes};
@@ -119,4 +121,33 @@ async fn schedules_and_assistants_are_bounded_in_size_and_number() {
     let assistants = Route::post(&api, "/api/langgraph/assistants");
     assistants.refuses((422, "at most 64 KiB"), json!({"graph_id": "agent", "description": bytes(64 << 10)})).await;
     fills(200, (409, "200 assistants"), async |_| assistants.send(json!({"graph_id": "agent"})).await).await;
+}
+
+/// As many real deaths would each wait for a lease to end.
+const SET_ATTEMPTS: &str = "
+import sqlite3, sys
+with sqlite3.connect(sys.argv[1], timeout=120, isolation_level='IMMEDIATE') as db:
+    assert db.execute('UPDATE runs SET attempts = ? WHERE thread_id = ?', [int(sys.argv[2]), sys.argv[3]]).rowcount == 1
+";
+
+#[tokio::test]
+async fn a_run_whose_server_keeps_dying_in_one_step_fails() {
+    let (stack, gate) = (setup().start().await, Gate::new());
+    let api = stack.api();
+    let held = stack.model.script([Step::new().wait(&gate).text("Done.")]);
+    let threads = [api.thread().await, api.thread().await];
+    let runs = [api.begin(&threads[0], ask(&held)).await, api.begin(&threads[1], ask(&held)).await];
+    gate.reached_times(2).await;
+    stack.runtime(0).kill();
+    let database = stack.data_dir().join("brocket.db");
+    for (attempts, thread) in ["9", "10"].into_iter().zip(&threads) {
+        let set = Command::new("python3").args(["-c", SET_ATTEMPTS]).arg(&database).arg(attempts).arg(thread).status();
+        assert!(set.unwrap().success());
+    }
+    gate.open();
+    stack.start().await;
+    for (run, ending) in runs.iter().zip(["Done.", "stopped 10 times in one step"]) {
+        let outcome = api.get(&format!("/api/langgraph{run}/join")).await.to_string();
+        assert!(outcome.contains(ending), "{outcome}");
+    }
 }
