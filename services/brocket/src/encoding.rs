@@ -1,20 +1,13 @@
 //! Text in whatever encoding an editor or a shell saved it.
 
-use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
+use encoding_rs::{UTF_8, UTF_16BE, UTF_16LE};
 
 pub fn decode(bytes: &[u8]) -> String {
-    let encoding = match (Encoding::for_bom(bytes), bytes) {
-        (Some((encoding, _)), _) => encoding,
-        // An ASCII character at the start gives away UTF-16 that has no mark.
-        (None, [0, _, ..]) => UTF_16BE,
-        (None, [_, 0, ..]) => UTF_16LE,
-        (None, _) if str::from_utf8(bytes).is_ok() => UTF_8,
-        (None, _) => {
-            let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-            detector.feed(bytes, true);
-            detector.guess(None, Utf8Detection::Deny)
-        }
+    // It is meant as text, so what looks binary is UTF-16 with no mark, if an ASCII character at the start says so.
+    let otherwise = match bytes {
+        [0, _, ..] => UTF_16BE,
+        [_, 0, ..] => UTF_16LE,
+        _ => UTF_8,
     };
-    encoding.decode(bytes).0.into_owned()
+    brocket_guest::text::detect(bytes).unwrap_or(otherwise).decode(bytes).0.into_owned()
 }
