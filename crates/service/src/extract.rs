@@ -31,7 +31,13 @@ pub struct Query<T>(pub T);
 impl<T: DeserializeOwned> Json<T> {
     /// For a route that takes less than [`MAX_JSON_BYTES`].
     pub async fn read(body: Body, limit: usize) -> Result<Self, ApiError> {
-        Self::from_bytes(&read_within(limit, body).await?)
+        let too_large = || match limit {
+            MAX_JSON_BYTES => {
+                format!("The JSON body is larger than {} MiB. Send large content as an upload.", limit >> 20)
+            }
+            _ => format!("The JSON body is larger than the {limit} bytes that this route takes."),
+        };
+        Self::from_bytes(&read_within(body, limit, too_large).await?)
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, ApiError> {
@@ -97,23 +103,16 @@ fn is_reserved(quoted_key: &[u8]) -> bool {
         && serde_json::from_slice::<String>(quoted_key).is_ok_and(|key| key.starts_with(RESERVED))
 }
 
-async fn read_within(limit: usize, body: Body) -> Result<Vec<u8>, ApiError> {
-    let too_large = || {
-        ApiError::too_large(match limit {
-            MAX_JSON_BYTES => {
-                format!("The JSON body is larger than {} MiB. Send large content as an upload.", limit >> 20)
-            }
-            _ => format!("The JSON body is larger than the {limit} bytes that this route takes."),
-        })
-    };
+/// A whole body. One of more than `limit` bytes is refused with 413 and the words of `too_large`.
+pub async fn read_within(body: Body, limit: usize, too_large: impl FnOnce() -> String) -> Result<Vec<u8>, ApiError> {
     if body.size_hint().lower() > limit as u64 {
-        return Err(too_large());
+        return Err(ApiError::too_large(too_large()));
     }
     let (mut chunks, mut bytes) = (body.into_data_stream(), Vec::new());
     while let Some(chunk) = chunks.next().await {
         let chunk = chunk.map_err(|error| ApiError::bad_request(format!("The body was cut short: {error}.")))?;
         if bytes.len() + chunk.len() > limit {
-            return Err(too_large());
+            return Err(ApiError::too_large(too_large()));
         }
         bytes.extend_from_slice(&chunk);
     }

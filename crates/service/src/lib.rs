@@ -23,7 +23,7 @@ mod websocket;
 
 pub use client::{CallError, Client, Socketless, root_cause};
 pub use error::ApiError;
-pub use extract::{Json, MAX_JSON_BYTES, MAX_JSON_DEPTH, Path, Query};
+pub use extract::{Json, MAX_JSON_BYTES, MAX_JSON_DEPTH, Path, Query, read_within};
 pub use limiter::{LimitSource, Limiter};
 pub use peer::{Service, require_service};
 pub use remote_auth::RemoteAuthenticator;

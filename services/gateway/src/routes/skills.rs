@@ -10,8 +10,7 @@ use brocket_protocol::id::ThreadId;
 use brocket_protocol::skill::{
     MAX_ARCHIVE_BYTES, SkillCategory, SkillContent, SkillDetail, SkillInstalled, SkillList, SkillSwitch,
 };
-use brocket_service::{ApiError, Json, Path, Query, User};
-use futures_util::StreamExt;
+use brocket_service::{ApiError, Json, Path, Query, User, read_within};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use utoipa::{IntoParams, ToSchema};
@@ -182,13 +181,5 @@ async fn install(app: &App, user: User, zip: Body, replace: bool) -> Result<Json
 }
 
 pub(super) async fn whole(zip: Body, most: usize) -> Result<Bytes, ApiError> {
-    let (mut chunks, mut bytes) = (zip.into_data_stream(), Vec::new());
-    while let Some(chunk) = chunks.next().await {
-        let chunk = chunk.map_err(|cause| ApiError::bad_request(format!("The zip was cut short: {cause}.")))?;
-        if bytes.len() + chunk.len() > most {
-            return Err(ApiError::too_large(format!("The zip may have at most {} MiB.", most >> 20)));
-        }
-        bytes.extend_from_slice(&chunk);
-    }
-    Ok(bytes.into())
+    read_within(zip, most, || format!("The zip may have at most {} MiB.", most >> 20)).await.map(Bytes::from)
 }
