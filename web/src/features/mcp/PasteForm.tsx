@@ -2,8 +2,8 @@ import { useMutation } from "@tanstack/react-query";
 import { useState } from "react";
 import type { Schemas } from "@/api/types";
 import { t } from "@/i18n";
+import { Lines } from "@/ui/Lines";
 import { FormCard } from "./FormCard";
-import { Lines } from "./Lines";
 import { importServers } from "./servers";
 
 export function PasteForm({ onClose }: { onClose: (outcome?: Schemas["ImportedMcp"]) => void }) {

@@ -3,10 +3,10 @@ import { useState } from "react";
 import { t } from "@/i18n";
 import { Field } from "@/ui/Field";
 import { Fold } from "@/ui/Fold";
+import { Lines } from "@/ui/Lines";
 import { Segments } from "@/ui/Segments";
 import { draftOf, settingsOf, type Draft } from "./draft";
 import { FormCard } from "./FormCard";
-import { Lines } from "./Lines";
 import { saveServer, type Server } from "./servers";
 
 const TYPES = [

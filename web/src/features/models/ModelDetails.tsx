@@ -1,6 +1,7 @@
-import { useId, type ReactNode } from "react";
+import type { ReactNode } from "react";
 import { t } from "@/i18n";
 import { Field } from "@/ui/Field";
+import { Lines } from "@/ui/Lines";
 import { Select } from "@/ui/Select";
 import { LABELS, type Ability, type Draft, type Preset, type TextKey } from "./draft";
 import { Fallbacks } from "./Fallbacks";
@@ -42,7 +43,11 @@ export function ModelDetails({ draft, change, bind, presets, others }: Props) {
   const number = (key: keyof typeof LABELS, placeholder: string, hint?: string) => (
     <Field label={LABELS[key]} inputMode="decimal" placeholder={placeholder} hint={hint} {...bind(key)} />
   );
-  const body = (key: keyof typeof LABELS) => <JsonField label={LABELS[key]} {...bind(key)} />;
+  const body = (key: keyof typeof LABELS) => (
+    <div className="col-span-full">
+      <Lines label={LABELS[key]} rows={2} placeholder="{}" {...bind(key)} />
+    </div>
+  );
   return (
     <div className="space-y-5 pt-2">
       <div className="grid gap-4 sm:grid-cols-2">
@@ -108,26 +113,6 @@ function Group({ title, children }: { title: string; children: ReactNode }) {
     <div role="group" aria-label={title} className="grid grid-cols-2 gap-4 border-t pt-4 sm:grid-cols-3">
       <div className="col-span-full -mb-1 text-xs font-medium tracking-wide text-soft uppercase">{title}</div>
       {children}
-    </div>
-  );
-}
-
-function JsonField({ label, ...bound }: Bound & { label: string }) {
-  const id = useId();
-  return (
-    <div className="col-span-full space-y-1.5">
-      <label htmlFor={id} className="block text-sm font-medium">
-        {label}
-      </label>
-      <textarea
-        id={id}
-        rows={Math.min(10, Math.max(2, bound.value.split("\n").length))}
-        className="field block font-mono"
-        placeholder="{}"
-        autoCapitalize="off"
-        spellCheck={false}
-        {...bound}
-      />
     </div>
   );
 }

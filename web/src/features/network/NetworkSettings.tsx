@@ -5,9 +5,9 @@ import type { Schemas } from "@/api/types";
 import { t } from "@/i18n";
 import { rich } from "@/i18n/rich";
 import { Button } from "@/ui/Button";
+import { Lines } from "@/ui/Lines";
 import { Failure, Loading } from "@/ui/Notice";
 import { Section } from "@/ui/Section";
-import { HostList } from "./HostList";
 import { splitHosts, toDraft, type Draft } from "./policies";
 import { PolicyFields } from "./PolicyFields";
 
@@ -65,14 +65,15 @@ function NetworkForm({ policy, saved, upstream }: Schemas["ServerNetwork"]) {
     >
       <PolicyFields widest={t("Public internet")} draft={draft} onChange={(next) => setEdited({ ...draft, ...next })} />
       {draft.mode !== "none" && (
-        <HostList
+        <Lines
+          rows={3}
           label={t("Internal hosts")}
           hint={t(
             "Names, addresses or ranges that commands may reach though they are private. Every thread can use them.",
           )}
           placeholder={t("None yet. Such as 10.20.0.0/16")}
           value={draft.internal}
-          onChange={(internal) => setEdited({ ...draft, internal })}
+          onChange={(event) => setEdited({ ...draft, internal: event.target.value })}
         />
       )}
       {upstream && (

@@ -1,6 +1,6 @@
 import { t } from "@/i18n";
+import { Lines } from "@/ui/Lines";
 import { Segments } from "@/ui/Segments";
-import { HostList } from "./HostList";
 import type { Draft } from "./policies";
 
 interface Props {
@@ -25,12 +25,13 @@ export function PolicyFields({ widest, draft, onChange }: Props) {
         onChange={(mode) => onChange({ ...draft, mode })}
       />
       {draft.mode === "allowlist" && (
-        <HostList
+        <Lines
+          rows={3}
           label={t("Allowed hosts")}
           hint={t("One a line. *.example.com stands for its subdomains, and example.com:443 for one port.")}
           placeholder={t("None yet. Such as pypi.org")}
           value={draft.hosts}
-          onChange={(hosts) => onChange({ ...draft, hosts })}
+          onChange={(event) => onChange({ ...draft, hosts: event.target.value })}
         />
       )}
     </div>

@@ -2,10 +2,10 @@ import { useMutation } from "@tanstack/react-query";
 import { Plus, Trash2 } from "lucide-react";
 import { useState } from "react";
 import type { Schemas } from "@/api/types";
-import { HostList } from "@/features/network/HostList";
 import { splitHosts } from "@/features/network/policies";
 import { t } from "@/i18n";
 import { Button, IconButton } from "@/ui/Button";
+import { Lines } from "@/ui/Lines";
 import { Failure } from "@/ui/Notice";
 import { saveGrants } from "./programs";
 
@@ -45,12 +45,13 @@ export function Grants({ program, grants }: { program: string; grants: Schemas["
         save.mutate(draft);
       }}
     >
-      <HostList
+      <Lines
+        rows={3}
         label={t("Hosts")}
         hint={t("Those that this program may reach, one a line.")}
         placeholder="api.example.com"
         value={hosts}
-        onChange={(hosts) => change({ hosts })}
+        onChange={(event) => change({ hosts: event.target.value })}
       />
       <div role="group" aria-label={t("Secrets")} className="space-y-1.5">
         <p className="text-sm font-medium">{t("Secrets")}</p>

@@ -1,7 +1,8 @@
 import { useId, type ComponentProps, type ReactNode } from "react";
-import { GrowingText } from "@/ui/GrowingText";
+import { GrowingText } from "./GrowingText";
 
-export function Lines({ label, hint, ...area }: ComponentProps<"textarea"> & { label: string; hint: ReactNode }) {
+/** A labelled field for several lines that a program reads. */
+export function Lines({ label, hint, ...area }: ComponentProps<"textarea"> & { label: string; hint?: ReactNode }) {
   const id = useId();
   return (
     <div className="space-y-1.5">
@@ -11,14 +12,16 @@ export function Lines({ label, hint, ...area }: ComponentProps<"textarea"> & { l
       <GrowingText
         {...area}
         id={id}
-        aria-describedby={`${id}-hint`}
+        aria-describedby={hint ? `${id}-hint` : undefined}
         className="field font-mono"
         autoCapitalize="off"
         spellCheck={false}
       />
-      <p id={`${id}-hint`} className="text-xs text-soft">
-        {hint}
-      </p>
+      {hint && (
+        <p id={`${id}-hint`} className="text-xs text-soft">
+          {hint}
+        </p>
+      )}
     </div>
   );
 }
