@@ -92,6 +92,10 @@ async fn a_request_id_passes_between_services_on_either_transport() {
     }
     let unusable = served.request(Method::GET, "/health").header("x-request-id", "a b").send().await.unwrap();
     assert_eq!(unusable.headers()["x-request-id"].len(), 16);
+    for (given, answered) in [(64, 64), (65, 16)] {
+        let long = served.request(Method::GET, "/health").header("x-request-id", "a".repeat(given));
+        assert_eq!(long.send().await.unwrap().headers()["x-request-id"].len(), answered);
+    }
     let stranger = served.client("two").call::<(), String>(Method::GET, "/id", None).await.unwrap_err();
     assert!(stranger.to_string().contains("the same BROCKET_SECRET"), "{stranger}");
 }

@@ -36,3 +36,20 @@ impl State {
         self.rest.recalled.last().is_some_and(|mark| mark.message_id == message_id)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_latest_marks_are_kept() {
+        let mut state = State::default();
+        for position in 1..=1001 {
+            state.add_recalled(
+                EntryId::at(position),
+                &Recall { message_id: position.to_string(), memories: Vec::new() },
+            );
+        }
+        assert_eq!((state.rest.recalled.len(), state.rest.recalled[0].message_id.as_str()), (1000, "2"));
+    }
+}

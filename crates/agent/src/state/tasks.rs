@@ -171,3 +171,24 @@ impl State {
         self.rest.tasks.iter().rev().find(|node| node.tool_call_id == task.call_id && node.task_id == task.id)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_latest_tasks_are_shown() {
+        let step = |id: u32| GraphStep {
+            id: id.to_string(),
+            agent: "coder".into(),
+            description: String::new(),
+            depends_on: Vec::new(),
+        };
+        let mut state = State::default();
+        for (ids, oldest) in [(1..=2000, "1"), (2001..=2001, "2")] {
+            let steps = ids.map(step).collect();
+            state.plan_tasks(&Arc::new(Graph { call_id: oldest.into(), definition: None, uploads: Vec::new(), steps }));
+            assert_eq!((state.rest.tasks.len(), state.rest.tasks[0].task_id.as_str()), (2000, oldest));
+        }
+    }
+}
