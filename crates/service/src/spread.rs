@@ -131,8 +131,13 @@ impl Spread {
             if response.status() != StatusCode::MISDIRECTED_REQUEST {
                 return Ok((member, response));
             }
-            let holder = response.headers().get(HOLDER).and_then(|name| name.to_str().ok());
-            match self.0.iter().find(|member| member.standing.lock().name.as_deref() == holder) {
+            let (reply, _) = response.into_parts();
+            let holder = reply.headers.get(HOLDER).and_then(|name| name.to_str().ok());
+            let named = || self.0.iter().find(|member| member.standing.lock().name.as_deref() == holder);
+            if named().is_none() {
+                join_all(self.0.iter().filter(|member| member.is_unnamed()).map(|member| member.probe())).await;
+            }
+            match named() {
                 Some(holder) => member = holder,
                 None => break,
             }
@@ -151,16 +156,14 @@ impl Spread {
 
 impl Member {
     async fn send(&self, request: Request<Body>) -> Result<Response<Body>, CallError> {
-        let (present, failure) = {
-            let standing = self.standing.lock();
-            (standing.present.clone(), standing.failing.as_ref().map(|(_, cause)| cause.clone()))
-        };
-        // Without a name it may have no storage, and would take another's thread for an empty one.
-        if self.standing.lock().name.is_none() {
-            failure.clone().map_or(Ok(()), Err)?;
+        // Without a name it may have no storage, and would take another's thread for an empty one. It is asked again,
+        // since it may have started after the last probe.
+        if self.is_unnamed() {
             self.probe().await;
-            self.standing.lock().failing.as_ref().map_or(Ok(()), |(_, cause)| Err(cause.clone()))?;
+            self.failure().map_or(Ok(()), Err)?;
         }
+        let failure = self.failure();
+        let present = self.standing.lock().present.clone();
         let silent = || failure.unwrap_or_else(|| self.silent());
         let response = present.run_until_cancelled(self.client.send(request)).await.ok_or_else(silent)?;
         let response = response.inspect_err(|cause| self.fail(cause.clone()))?;
@@ -194,6 +197,14 @@ impl Member {
             }
             Err(cause) => self.fail(cause),
         }
+    }
+
+    fn is_unnamed(&self) -> bool {
+        self.standing.lock().name.is_none()
+    }
+
+    fn failure(&self) -> Option<CallError> {
+        self.standing.lock().failing.as_ref().map(|(_, cause)| cause.clone())
     }
 
     fn fail(&self, cause: CallError) {
