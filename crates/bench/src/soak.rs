@@ -22,7 +22,7 @@ const USERS: u64 = 8;
 const CONFIG: &str = "runtime: {event_retention_seconds: 30}\nsandbox: {collect_after_seconds: 10}";
 const SAMPLES: u32 = 240;
 /// How far the last quarter's median may lie above the third's.
-const GROWTH: f64 = 1.15;
+const GROWTH: f64 = 1.05;
 
 #[derive(Default)]
 struct Tally {

@@ -7,6 +7,8 @@ use crate::error::{Error, Result};
 use crate::{App, shared_state, threads};
 
 const THREADS_A_READ: u32 = 100;
+/// Far more than the replicas' clocks may differ by.
+const CALLS_SUMMED_AFTER: Duration = Duration::from_mins(5);
 
 pub(crate) async fn sweep_for_ever(app: Arc<App>) {
     let pause = app.settings.event_retention().clamp(Duration::from_secs(1), Duration::from_secs(15));
@@ -22,6 +24,7 @@ async fn sweep(app: &Arc<App>) -> Result<()> {
     crate::runs::stop_orphans(app, None).await?;
     app.store.expire_events(app.settings.event_retention()).await?;
     app.store.expire_items().await?;
+    app.store.sum_calls(CALLS_SUMMED_AFTER).await?;
     shared_state::sweep(app).await?;
     loop {
         let expired = app.store.expired_threads(THREADS_A_READ).await?;

@@ -93,5 +93,6 @@ pub async fn start(parts: Parts) -> Result<Gateway, StoreError> {
     });
     accounts::erase::start_sweeping(&app);
     memory::facts::extraction::start(&app);
+    memory::tidying::start(&app);
     Ok(Gateway { router: routes::router(app, &secret, other_apis), accounts })
 }

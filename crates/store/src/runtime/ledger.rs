@@ -1,4 +1,8 @@
 //! Every model call of every user. Deleting a thread or rolling a run back takes nothing out.
+//!
+//! A call has a row of its own while its write might be repeated. Then it is added to its day's.
+
+use std::time::Duration;
 
 use brocket_protocol::id::{EntryId, UserId};
 use brocket_protocol::journal::{Entry, Event};
@@ -15,13 +19,47 @@ const MOST_TOKENS: u64 = u32::MAX as u64;
 const MOST_COST: f64 = 1e6;
 const DAY_MICROS: i64 = 86_400_000_000;
 
+/// As high as a day's cost goes, in billionths. Twice this still fits a column.
+macro_rules! most_cost {
+    () => {
+        "4000000000000000000"
+    };
+}
+
+/// Adds the calls in `$source` from before `$1` to their days, whose length is `$2`.
+macro_rules! add_to_days {
+    ($source:literal) => {
+        concat!(
+            "INSERT INTO usage_days
+             SELECT owner_id, created_at / $2 * $2, purpose, model, COALESCE(currency, ''), COUNT(*), SUM(input_tokens),
+                    SUM(output_tokens), SUM(cache_read_tokens), MAX(estimated),
+                    CASE WHEN SUM(CAST(cost AS DOUBLE PRECISION)) > ", most_cost!(), " THEN ", most_cost!(), "
+                         ELSE CAST(COALESCE(SUM(CAST(cost AS DOUBLE PRECISION)), 0) AS BIGINT) END
+             FROM ", $source, " WHERE created_at < $1 GROUP BY 1, 2, 3, 4, 5 ORDER BY 1, 2, 3, 4, 5
+             ON CONFLICT (owner_id, created_at, purpose, model, currency) DO UPDATE SET
+                 calls = usage_days.calls + excluded.calls,
+                 input_tokens = usage_days.input_tokens + excluded.input_tokens,
+                 output_tokens = usage_days.output_tokens + excluded.output_tokens,
+                 cache_read_tokens = usage_days.cache_read_tokens + excluded.cache_read_tokens,
+                 estimated = usage_days.estimated | excluded.estimated,
+                 cost = CASE WHEN usage_days.cost + excluded.cost > ", most_cost!(), " THEN ", most_cost!(), "
+                             ELSE usage_days.cost + excluded.cost END"
+        )
+    };
+}
+
 macro_rules! sums {
     () => {
-        "COUNT(*) AS calls, CAST(SUM(input_tokens) AS BIGINT) AS input_tokens,
+        "CAST(SUM(calls) AS BIGINT) AS calls, CAST(SUM(input_tokens) AS BIGINT) AS input_tokens,
          CAST(SUM(output_tokens) AS BIGINT) AS output_tokens,
          CAST(SUM(cache_read_tokens) AS BIGINT) AS cache_read_tokens, MAX(estimated) AS estimated,
          CAST(ROUND(SUM(CAST(cost AS DOUBLE PRECISION)) / 1000) AS BIGINT) AS millionths, currency
-         FROM usage_calls WHERE created_at >= $1 AND created_at < $2"
+         FROM (SELECT owner_id, created_at, purpose, model, currency, CAST(1 AS BIGINT) AS calls, input_tokens,
+                      output_tokens, cache_read_tokens, estimated, cost FROM usage_calls
+               UNION ALL
+               SELECT owner_id, created_at, purpose, model, NULLIF(currency, ''), calls, input_tokens,
+                      output_tokens, cache_read_tokens, estimated, cost FROM usage_days) AS used
+         WHERE created_at >= $1 AND created_at < $2"
     };
 }
 
@@ -29,6 +67,30 @@ impl Store {
     /// For a call that no journal holds.
     pub async fn record_call(&self, owner: UserId, call: &ModelCall) -> Result<()> {
         self.0.write(insert(owner, None, (Timestamp::now(), EntryId(uuid::Uuid::new_v4())), call)).await.map(drop)
+    }
+
+    /// Sums the calls that are older than `age`, and than every run at work, which could still repeat a write.
+    pub async fn sum_calls(&self, age: Duration) -> Result<()> {
+        let select = sql!(
+            "SELECT (SELECT MIN(created_at) FROM usage_calls) AS oldest,
+                    (SELECT MIN(created_at) FROM runs WHERE status = 'running') AS at_work"
+        );
+        let times = self.one(select, |row| Ok((row.maybe::<i64>("oldest")?, row.maybe::<i64>("at_work")?))).await?;
+        let (oldest, at_work) = times.unwrap_or_default();
+        let before = (Timestamp::now().micros() - age.as_micros() as i64).min(at_work.unwrap_or(i64::MAX));
+        if oldest.is_none_or(|oldest| oldest >= before) {
+            return Ok(());
+        }
+        // On Postgres a second statement could see other rows than the first, so one does both.
+        let add = Statement::of(
+            add_to_days!("usage_calls"),
+            concat!("WITH gone AS (DELETE FROM usage_calls WHERE created_at < $1 RETURNING *) ", add_to_days!("gone")),
+        );
+        let mut write = Write::from(add.bind(before).bind(DAY_MICROS));
+        if self.0.postgres().is_none() {
+            write = write.then(sql!("DELETE FROM usage_calls WHERE created_at < $1").bind(before));
+        }
+        self.0.write(write).await.map(drop)
     }
 
     pub async fn used_in(&self, owner: UserId, month: Month) -> Result<UsageSum> {

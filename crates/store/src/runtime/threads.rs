@@ -217,20 +217,31 @@ impl Store {
         &self,
         owner: UserId,
         filter: &ThreadFilter,
-        (order, direction): (ThreadOrder, SortOrder),
+        order: (ThreadOrder, SortOrder),
         (limit, offset): (u32, u32),
     ) -> Result<Vec<ThreadRow>> {
-        let direction = if direction == SortOrder::Asc { " ASC " } else { " DESC " };
-        let column = match order {
-            ThreadOrder::ThreadId => "thread_id",
-            ThreadOrder::Status => "shown_status",
-            ThreadOrder::CreatedAt => "created_at",
-            ThreadOrder::UpdatedAt => "updated_at",
-            ThreadOrder::StateUpdatedAt => "state_updated_at",
+        let select = sorted(filtered(sql!([select_threads]), owner, filter), order, limit);
+        self.all(select.push("OFFSET ").push_arg(offset), ThreadRow::read).await
+    }
+
+    /// The page that follows `last`. Unlike one at an offset, it costs the same however far in it lies.
+    pub async fn threads_after(
+        &self,
+        last: &ThreadRow,
+        filter: &ThreadFilter,
+        order: (ThreadOrder, SortOrder),
+        limit: u32,
+    ) -> Result<Vec<ThreadRow>> {
+        let select = filtered(sql!([select_threads]), last.owner, filter).push("AND (").push(column(order.0));
+        let select = select.push(if order.1 == SortOrder::Asc { ", thread_id) > (" } else { ", thread_id) < (" });
+        let select = match order.0 {
+            ThreadOrder::ThreadId => select.push_arg(&last.id),
+            ThreadOrder::Status => select.push_arg(Name(last.status)),
+            ThreadOrder::CreatedAt => select.push_arg(last.created_at),
+            ThreadOrder::UpdatedAt => select.push_arg(last.updated_at),
+            ThreadOrder::StateUpdatedAt => select.push_arg(last.state_updated_at),
         };
-        let select = filtered(sql!([select_threads]), owner, filter).push("ORDER BY ").push(column).push(direction);
-        let select = select.push(", thread_id").push(direction);
-        self.all(select.push("LIMIT ").push_arg(limit).push("OFFSET ").push_arg(offset), ThreadRow::read).await
+        self.all(sorted(select.push(", ").push_arg(&last.id).push(") "), order, limit), ThreadRow::read).await
     }
 
     pub async fn count_threads(&self, owner: UserId, filter: &ThreadFilter) -> Result<u32> {
@@ -258,6 +269,22 @@ pub(super) fn lock(id: &ThreadId) -> Statement {
 /// A statement of its own, because one that waited for a lock does not see the runs added meanwhile.
 pub(super) fn idle(id: &ThreadId) -> Statement {
     sql!("SELECT 1 FROM threads WHERE thread_id = $1 AND NOT"[busy]).bind(id)
+}
+
+fn column(order: ThreadOrder) -> &'static str {
+    match order {
+        ThreadOrder::ThreadId => "thread_id",
+        ThreadOrder::Status => shown_status!(),
+        ThreadOrder::CreatedAt => "created_at",
+        ThreadOrder::UpdatedAt => "updated_at",
+        ThreadOrder::StateUpdatedAt => "state_updated_at",
+    }
+}
+
+fn sorted(select: Statement, (order, direction): (ThreadOrder, SortOrder), limit: u32) -> Statement {
+    let direction = if direction == SortOrder::Asc { " ASC " } else { " DESC " };
+    let select = select.push("ORDER BY ").push(column(order)).push(direction).push(", thread_id").push(direction);
+    select.push("LIMIT ").push_arg(limit)
 }
 
 fn filtered(select: Statement, owner: UserId, filter: &ThreadFilter) -> Statement {

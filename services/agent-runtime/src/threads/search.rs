@@ -94,10 +94,10 @@ async fn scan(app: &App, owner: UserId, search: &SearchThreads, mut take: impl F
             words.split(' ').all(|word| title.contains(word))
         })
     };
-    let (mut read, mut size) = (0, 128);
+    let mut size = 128;
+    let mut rows = app.store.search_threads(owner, &filter, order(search), (size, 0)).await?;
     loop {
-        let rows = app.store.search_threads(owner, &filter, order(search), (size, read)).await?;
-        let is_last = rows.len() < size as usize;
+        let last = rows.get(size as usize - 1).cloned();
         for row in rows.into_iter().filter(|row| has_words(row) && query::has_all(&row.metadata, &filter.metadata)) {
             if let Some(wanted) = values {
                 let values = json!(state_of(app, &row).await?.map(|state| state.values()));
@@ -109,11 +109,10 @@ async fn scan(app: &App, owner: UserId, search: &SearchThreads, mut take: impl F
                 return Ok(());
             }
         }
-        if is_last {
-            return Ok(());
-        }
-        // Growing pages keep the rows that the offsets skip in proportion to those read.
-        (read, size) = (read + size, (size * 2).min(16_384));
+        let Some(last) = last else { return Ok(()) };
+        // An order that has no index is sorted anew for each page, so the pages grow.
+        size = (size * 2).min(16_384);
+        rows = app.store.threads_after(&last, &filter, order(search), size).await?;
     }
 }
 

@@ -16,6 +16,8 @@ const BATCH: u32 = 2000;
 /// Past this many passages in all, the index that was used longest ago goes.
 const MOST_PASSAGES: usize = 500_000;
 const KEPT: Duration = Duration::from_hours(6);
+/// How long the row of a forgotten passage stays. An index that has not looked for half of this is built anew.
+pub(super) const FORGOTTEN_ROWS_KEPT: Duration = Duration::from_mins(5);
 
 pub(super) struct Indexes {
     store: GatewayStore,
@@ -54,6 +56,25 @@ impl Indexes {
         catching_up.await.unwrap_or_else(|cause| Err(StoreError::Unreadable(cause.to_string())))
     }
 
+    /// Lets the indexes go that nobody uses, and has the others read what has been forgotten.
+    pub async fn refresh(&self) -> Result<(), StoreError> {
+        let all: Vec<_> = {
+            let mut all = self.kept.lock();
+            while all.peek_lru().is_some_and(|(_, (used, _))| used.elapsed() > KEPT) {
+                all.pop_lru();
+            }
+            all.iter().map(|(owner, (_, kept))| (*owner, kept.clone())).collect()
+        };
+        for (owner, kept) in all {
+            // One that is locked is catching up already.
+            if let Ok(mut progress) = kept.progress.try_lock() {
+                let space = progress.space.clone();
+                kept.catch_up(&mut progress, &self.store, owner, space).await?;
+            }
+        }
+        Ok(())
+    }
+
     pub fn drop_of(&self, owner: UserId) {
         self.kept.lock().pop(&owner);
     }
@@ -64,9 +85,7 @@ impl Indexes {
         let size = |kept: &Kept| kept.index.try_read().map_or(0, |index| index.len());
         let mut total = size(&kept) + all.iter().map(|(_, (_, kept))| size(kept)).sum::<usize>();
         // The one used last stays too: a search takes the user's and the published one.
-        while all.len() > 1
-            && all.peek_lru().is_some_and(|(_, (used, _))| total > MOST_PASSAGES || used.elapsed() > KEPT)
-        {
+        while all.len() > 1 && total > MOST_PASSAGES {
             total = total.saturating_sub(all.pop_lru().map_or(0, |(_, (_, kept))| size(&kept)));
         }
         all.put(owner, (Instant::now(), kept.clone()));
@@ -85,7 +104,8 @@ impl Kept {
         let began = Instant::now();
         // A search that has caught up but not yet read must not see an index that is half built.
         let mut held = None;
-        if progress.space != space || self.index.read().await.is_wasteful() {
+        let is_stale = progress.as_of.is_some_and(|as_of| began - as_of > FORGOTTEN_ROWS_KEPT / 2);
+        if progress.space != space || is_stale || self.index.read().await.is_wasteful() {
             **held.insert(self.index.clone().write_owned().await) = Index::default();
             *progress = Progress { space, ..Progress::default() };
         }

@@ -7,6 +7,7 @@ pub(crate) mod for_runs;
 mod indexes;
 pub(crate) mod meaning;
 mod search;
+pub(crate) mod tidying;
 
 use std::sync::Arc;
 

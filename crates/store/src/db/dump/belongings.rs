@@ -14,7 +14,7 @@ use crate::{Db, StoreError};
 const THE_SERVERS: [&str; 3] = ["models", "settings", "mcp_servers"];
 /// The account is closed by itself. Nobody can wipe the record of what they did or spent. Passages are forgotten
 /// through memory, whose indexes learn of it from the empty rows.
-const NEVER_ERASED: [&str; 5] = ["users", "audit_log", "usage_calls", "passages", "passage_clocks"];
+const NEVER_ERASED: [&str; 6] = ["users", "audit_log", "usage_calls", "usage_days", "passages", "passage_clocks"];
 /// Counters that must not start again, work that is still to be done, and limits: they go with the account.
 const BOOKKEEPING: [&str; 5] = ["item_clocks", "memory_feed", "profiles", "user_clocks", "user_limits"];
 /// Pieces of streams, which repeat the journal.

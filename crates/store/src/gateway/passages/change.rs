@@ -1,5 +1,7 @@
 //! Putting and forgetting passages.
 
+use std::time::Duration;
+
 use brocket_protocol::id::{PassageId, UserId};
 use brocket_protocol::memory::passage::{MemorySource, SourceKind};
 use brocket_protocol::time::Timestamp;
@@ -8,6 +10,8 @@ use uuid::Uuid;
 use crate::StoreError;
 use crate::db::{Name, Statement, Write, sql};
 use crate::gateway::GatewayStore;
+
+const ROWS_A_PURGE: u32 = 1000;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct NewPassage {
@@ -109,7 +113,7 @@ fn put(owner: UserId, passage: &NewPassage, nth: u32) -> Statement {
 fn forget(owner: UserId) -> Statement {
     sql!("UPDATE passages SET deleted = 1, text = '', scope = NULL, source_id = '', item = '', title = NULL,"
         "page = NULL, thread_id = NULL, run_id = NULL, speaker = NULL, at = 0, pinned = 0, access_count = 0,"
-        "accessed_at = NULL, vector = NULL, space = '', mirrored = 0,"
+        "accessed_at =" now ", vector = NULL, space = '', mirrored = 0,"
         "version = (SELECT version FROM passage_clocks WHERE owner_id = $1) WHERE owner_id = $1 AND deleted = 0")
     .bind(owner)
 }
@@ -119,6 +123,18 @@ impl GatewayStore {
     /// that went with their whole kind.
     pub async fn change_passages(&self, owner: UserId, changes: &[PassageChange]) -> Result<usize, StoreError> {
         Ok(self.db.write(with_passages(Write::new(), owner, changes)).await?.iter().map(Vec::len).sum())
+    }
+
+    /// A forgotten passage leaves an empty row, from which the indexes learn of it. This removes those older than `age`.
+    /// With `mirror`, one stays until Qdrant has been told.
+    pub async fn purge_forgotten(&self, age: Duration, mirror: bool) -> Result<(), StoreError> {
+        loop {
+            let purge = sql!("DELETE FROM passages WHERE passage_id IN (SELECT passage_id FROM passages"
+                "WHERE deleted = 1 AND accessed_at <=" now "- $1 AND mirrored >= $2 LIMIT $3" skip_locked ") RETURNING 1");
+            if self.db.write(purge.bind(age).bind(mirror).bind(ROWS_A_PURGE)).await?[0].len() < ROWS_A_PURGE as usize {
+                return Ok(());
+            }
+        }
     }
 
     /// Counts an access to each. One that is being written is passed over, so that this waits for no lock.

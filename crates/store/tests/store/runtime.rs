@@ -1,14 +1,16 @@
-//! The runtime's tables, on both databases.
-
-#![cfg(test)]
+//! The runtime's tables.
 
 use std::time::Duration;
 
 use brocket_protocol::id::{EntryId, RunId, ThreadId, UserId};
 use brocket_protocol::journal::{Entry, Event, Update};
+use brocket_protocol::ledger::{ModelCall, Month, Purpose};
+use brocket_protocol::message::Usage;
 use brocket_protocol::run::{CancelAction, CreateRun, RunStatus};
-use brocket_protocol::thread::ThreadStatus;
+use brocket_protocol::thread::{SortOrder, ThreadOrder, ThreadStatus};
 use brocket_protocol::time::Timestamp;
+use brocket_protocol::usage::Cost;
+use brocket_store::dump::Belongings;
 use brocket_store::runtime::{
     Append, Appended, Batch, Ending, NewRun, NewThread, RunRow, Seed, Store, ThreadFilter, ThreadRow, Worker,
 };
@@ -196,4 +198,67 @@ async fn a_search_takes_metadata_literally_and_keeps_to_its_owner() {
         assert_eq!(store.thread(thread.owner, &foreign.id).await, Ok(None));
     })
     .await;
+}
+
+#[tokio::test]
+async fn pages_that_follow_each_other_give_the_whole_list_in_every_order() {
+    on_both(async |store, thread| {
+        for number in 0..6 {
+            let other = new_thread(&store, thread.owner, json!({})).await;
+            if number % 3 == 0 {
+                ask(&store, &other, LONG, None).await;
+            }
+        }
+        new_thread(&store, UserId::random(), json!({})).await;
+        let filter = ThreadFilter::default();
+        use ThreadOrder::{CreatedAt, StateUpdatedAt, Status, ThreadId, UpdatedAt};
+        for by in [ThreadId, Status, CreatedAt, UpdatedAt, StateUpdatedAt] {
+            for order in [(by, SortOrder::Asc), (by, SortOrder::Desc)] {
+                let whole = store.search_threads(thread.owner, &filter, order, (10, 0)).await.unwrap();
+                assert_eq!(whole.len(), 7);
+                for (place, last) in whole.iter().enumerate() {
+                    let page = store.threads_after(last, &filter, order, 2).await.unwrap();
+                    assert_eq!(page, whole[place + 1..whole.len().min(place + 3)], "{order:?}");
+                }
+            }
+        }
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn summing_calls_changes_no_figure_and_spares_those_that_a_run_at_work_could_repeat() {
+    for database in databases() {
+        let db = Db::open(database.url()).await.unwrap();
+        let (store, owner, worker) = (Store::new(db.clone()), UserId::random(), worker("w", LONG));
+        let spend = async |currency: Option<&str>, amount: f64, estimated| {
+            let usage = Usage { input_tokens: 7, output_tokens: 3, ..Usage::default() };
+            let cost = currency.map(|currency| Cost { amount, currency: currency.into() });
+            let call = ModelCall { purpose: Purpose::Aside, model: "m".into(), usage, estimated, cost };
+            store.record_call(owner, &call).await.unwrap();
+        };
+        let figures = async || {
+            let month = Month::current();
+            (store.ledger(None, month).await.unwrap(), store.used_in(owner, month).await.unwrap())
+        };
+        let rows_after_summing = async |age| {
+            let before = figures().await;
+            let (one, other) = tokio::join!(store.sum_calls(age), store.sum_calls(age));
+            assert_eq!((one, other, figures().await), (Ok(()), Ok(()), before));
+            let belongings = Belongings::new(db.clone(), owner);
+            let calls = belongings.rows("usage_calls").await.unwrap().more().await.unwrap();
+            calls.map_or(0, |calls| calls.rows.len())
+        };
+        for currency in [None, Some("USD"), Some("USD"), Some("EUR")] {
+            spend(currency, 0.000_001_4, false).await;
+        }
+        assert_eq!(rows_after_summing(LONG).await, 4);
+        let run = ask(&store, &new_thread(&store, owner, json!({})).await, Duration::ZERO, Some(&worker)).await;
+        spend(Some("USD"), 1e6, true).await;
+        assert_eq!(rows_after_summing(Duration::ZERO).await, 1);
+        assert_eq!(end(&store, &worker, run.id).await, DONE);
+        assert_eq!(rows_after_summing(Duration::ZERO).await, 0);
+        let used = figures().await.1;
+        assert_eq!((used.calls, used.input_tokens, used.cost["USD"], used.estimated), (5, 35, 1_000_000.000_003, true));
+    }
 }
