@@ -211,7 +211,10 @@ async fn nothing_is_learnt_for_a_deleted_agent_from_a_message_that_is_being_read
         api.wait(&api.thread().await, ask("I keep a parrot.")).await;
         let waiting = || async { api.get("/api/memory/status").await["extraction"]["waiting"].take() };
         eventually("every message to be queued", || async { (waiting().await == 4).then_some(()) }).await;
-        let held = stack.model.script([Step::new().wait(&answering).text("Arr.")]);
+        let held = stack.model.script([
+            Step::new().wait(&answering).call("memory_add", json!({"content": "Digs up doubloons."})),
+            Step::new().text("Arr."),
+        ]);
         let late = api.stream(&api.thread().await, to_pirate(&format!("I dig up doubloons. {held}"))).await;
         answering.reached().await;
 

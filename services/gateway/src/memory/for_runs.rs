@@ -74,6 +74,10 @@ fn shorten(passage: &mut Passage, query: &str) {
 /// Gives the fact's id.
 pub(crate) async fn change(app: &App, FactRequest { asker, change, witness }: FactRequest) -> Result<String, ApiError> {
     let Asker { user, agent, thread } = asker;
+    // A run can outlive its agent, whose facts would then go to the next of that name.
+    if let Some(name) = &agent {
+        app.agents.find(user, name).await?;
+    }
     let author = Author::Agent { scope: agent.clone(), origin: Origin { thread_id: thread, message_id: None } };
     let changed = app.facts.edit(user, |book| {
         let old = match &change {
