@@ -38,6 +38,8 @@ NEEDS.bench-check := bubblewrap python
 NEEDS.api-check := bubblewrap python unshare
 NEEDS.lint := clippy rustfmt $(if $(PYTHON_SOURCES),python)
 NEEDS.sdk-check := bubblewrap python
+# `make needs` is for them all.
+NEEDS.needs := $(foreach list,$(filter NEEDS.%,$(.VARIABLES)),$($(list)))
 
 run: build
 	@"$(RELEASE)" setup || echo "Going on without the sandbox's Python packages. 'brocket setup' tries again." >&2
