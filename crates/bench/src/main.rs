@@ -30,6 +30,9 @@ use crate::runs::Workload;
 use crate::server::{Server, Shape};
 use crate::table::Table;
 
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Measures the `brocket` that lies beside this program, or the one in BROCKET_BIN.
 #[derive(Parser)]
 #[command(args_conflicts_with_subcommands = true)]

@@ -85,6 +85,8 @@ impl Converter {
         ours.set_nonblocking(true)?;
         let mut command = Command::new(THIS_PROGRAM);
         command.arg0("brocket").args(self.arguments).env_clear().current_dir("/");
+        // Else the allocator's first gigabyte, though untouched, would count against the limit on memory.
+        command.env("MIMALLOC_ARENA_EAGER_COMMIT", "0");
         // Out of the terminal's group, so that Ctrl-C does not make a sound file seem damaged.
         command.process_group(0).kill_on_drop(true);
         command.stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(Stdio::piped());

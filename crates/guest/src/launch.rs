@@ -22,6 +22,8 @@ const STAGE: &str = "/tmp";
 pub fn run(user: &OsStr, program: &OsStr, arguments: &[OsString]) -> io::Result<Infallible> {
     rustix::process::setsid()?;
     rustix::process::umask(Mode::WGRP | Mode::WOTH);
+    // The server's allocator has turned huge pages off, which its children would inherit.
+    rustix::thread::disable_transparent_huge_pages(false).ok();
     close_inherited_on_exec()?;
     let (mut program, mut arguments) = (program.to_owned(), arguments.to_vec());
     let mut command;

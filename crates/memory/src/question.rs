@@ -1,6 +1,7 @@
 //! What a query asks for: its terms, the people and the time that it names.
 
 use std::collections::HashSet;
+use std::sync::LazyLock;
 
 use brocket_protocol::time::Timestamp;
 
@@ -8,8 +9,9 @@ use crate::dates::Period;
 use crate::words::{runs, terms};
 
 /// They ask about a conversation, and say nothing of its subject.
-const OF_TALK: &str =
-    "discuss talk chat mention remember remind recall say tell ask know will 讨论 聊 说 记得 知道 了解 关于";
+static OF_TALK: LazyLock<Vec<String>> = LazyLock::new(|| {
+    terms("discuss talk chat mention remember remind recall say tell ask know will 讨论 聊 说 记得 知道 了解 关于")
+});
 
 pub struct Question {
     /// The query without the speakers' names, which would draw its meaning towards all that they ever said.
@@ -38,15 +40,15 @@ impl Question {
         all.retain(|term| seen.insert(term.clone()));
         let names: HashSet<_> = all.iter().filter(|term| is_speaker(term)).cloned().collect();
 
-        let undated =
-            dated.as_ref().map_or(query.into(), |(_, at)| format!("{} {}", &query[..at.start], &query[at.end..]));
-        let (needed, of_talk) = (terms(&undated), terms(OF_TALK));
-        let term = |text: String| Term { optional: !needed.contains(&text) || of_talk.contains(&text), text };
+        let undated = dated.as_ref().map(|(_, at)| format!("{} {}", &query[..at.start], &query[at.end..]));
+        let needed = undated.map_or(seen, |undated| terms(&undated).into_iter().collect());
+        let term = |text: String| Term { optional: !needed.contains(&text) || OF_TALK.contains(&text), text };
 
         let is_name = |word: &&str| {
             runs(word).next().is_some_and(|(run, unspaced)| !unspaced && terms(run).iter().any(|it| names.contains(it)))
         };
-        let words = query.split_whitespace().filter(|word| names.len() == all.len() || !is_name(word));
+        let keeps_all = names.is_empty() || names.len() == all.len();
+        let words = query.split_whitespace().filter(|word| keeps_all || !is_name(word));
         let start = query.trim_start().to_lowercase();
         Self {
             topic: words.collect::<Vec<_>>().join(" "),

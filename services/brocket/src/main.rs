@@ -32,6 +32,10 @@ use clap::{CommandFactory, Parser};
 use crate::cli::{Cli, Command};
 use crate::terminal::{note, say};
 
+/// A fifth of a busy server's time went to the C library's.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     let command = Cli::parse().command;
     // Before any thread starts, so that its confinement holds for the whole process.

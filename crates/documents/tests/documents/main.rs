@@ -12,12 +12,17 @@ use std::io::{Cursor, Write};
 
 use brocket_documents::{Converter, Limits, Source, Why};
 
+/// As in the product, since the limit on memory depends on it.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 const LIMITS: Limits = Limits { seconds: 120, memory_mb: 1024 };
 
 #[test]
 #[ignore = "the other tests start it, to convert a file"]
 fn child() {
-    assert_eq!(std::env::vars_os().count(), 0, "the converter has an environment");
+    let variables: Vec<_> = std::env::vars().map(|(name, _)| name).collect();
+    assert_eq!(variables, ["MIMALLOC_ARENA_EAGER_COMMIT"], "the converter has the server's environment");
     brocket_documents::serve_one();
 }
 

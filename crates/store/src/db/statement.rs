@@ -1,6 +1,7 @@
 //! Statements and their arguments, before either driver sees them.
 
 use std::borrow::Cow;
+use std::fmt::Write as _;
 
 use brocket_protocol::id::{CronId, EntryId, PassageId, RunId, ThreadId, UserId};
 use brocket_protocol::time::Timestamp;
@@ -56,9 +57,9 @@ impl Statement {
 
     /// Adds the next placeholder, with its argument.
     pub(crate) fn push_arg(mut self, arg: impl ToArg) -> Self {
-        let placeholder = format!("${} ", self.args.len() + 1);
-        self.sqlite.to_mut().push_str(&placeholder);
-        self.postgres.to_mut().push_str(&placeholder);
+        let start = self.postgres.len();
+        write!(self.postgres.to_mut(), "${} ", self.args.len() + 1).expect("a string takes any text");
+        self.sqlite.to_mut().push_str(&self.postgres[start..]);
         self.bind(arg)
     }
 }

@@ -1,5 +1,6 @@
 //! For a write that depends on what is read just before it.
 
+use futures_util::future::try_join_all;
 use sqlx::Postgres;
 
 use super::statement::fetch;
@@ -28,6 +29,19 @@ impl Transaction {
             Self::Sqlite(db) => db.rows(statement).await,
             Self::Postgres(open) => fetch!(&mut **open, statement, postgres, Row::Postgres),
         }
+    }
+
+    /// The rows of them all, in order. SQLite is given all at once, which spares the task a turn for each.
+    pub(crate) async fn rows_of_all(&mut self, statements: Vec<Statement>) -> Result<Vec<Row>, StoreError> {
+        if let Self::Sqlite(db) = self {
+            let all = try_join_all(statements.into_iter().map(|statement| db.rows(statement))).await?;
+            return Ok(all.into_iter().flatten().collect());
+        }
+        let mut rows = Vec::new();
+        for statement in statements {
+            rows.extend(self.rows(statement).await?);
+        }
+        Ok(rows)
     }
 
     /// Postgres ends a transaction that idles, and its locks with it. If that is found before the commit was

@@ -22,14 +22,27 @@ use std::sync::Arc;
 
 use axum::Router;
 use brocket_service::{Authenticator, Secret, Service, require_paced_user, require_service};
-use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::router::{OpenApiRouter, UtoipaMethodRouter};
 
 use crate::App;
 
-type Routes = OpenApiRouter<Arc<App>>;
 type Shared = axum::extract::State<Arc<App>>;
 
-fn public() -> Routes {
+/// Public routes, each under its whole path. A nested router would take every request's URI apart and build it again.
+struct Routes(OpenApiRouter<Arc<App>>);
+
+impl Routes {
+    fn new() -> Self {
+        Self(OpenApiRouter::new())
+    }
+
+    fn routes(self, (schemas, mut paths, handlers): UtoipaMethodRouter<Arc<App>>) -> Self {
+        paths.paths = paths.paths.into_iter().map(|(path, item)| (format!("/api/langgraph{path}"), item)).collect();
+        Self(self.0.routes((schemas, paths, handlers)))
+    }
+}
+
+fn public() -> OpenApiRouter<Arc<App>> {
     let resources = [
         threads::routes,
         state::routes,
@@ -43,7 +56,7 @@ fn public() -> Routes {
         items::routes,
         shared_state::routes,
     ];
-    Routes::new().nest("/api/langgraph", resources.into_iter().fold(Routes::new(), |all, routes| all.merge(routes())))
+    resources.into_iter().fold(OpenApiRouter::new(), |all, routes| all.merge(routes().0))
 }
 
 pub(crate) fn router(app: &Arc<App>, auth: Arc<dyn Authenticator>, secret: &Secret) -> Router {

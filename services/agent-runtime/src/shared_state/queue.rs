@@ -14,7 +14,8 @@ use super::ledger::{Batch, Ledger};
 use crate::App;
 use crate::error::{Error, Result};
 
-const WRITES_A_ROUND: usize = 1024;
+/// Few enough that one round is answered while the next is committed.
+const WRITES_A_ROUND: usize = 256;
 /// The batches after the one that passes either wait for the next round: Postgres ends a transaction that idles.
 const BYTES_A_ROUND: usize = 1 << 20;
 const WORK_A_ROUND: Duration = Duration::from_millis(100);

@@ -60,22 +60,18 @@ impl Round {
 
     /// Each key's latest version, even if it has expired or is a deletion.
     pub async fn latest(&mut self, addresses: &[&Address]) -> Result<Vec<Version>> {
-        let mut versions = Vec::new();
-        for some in portions(addresses) {
+        let selects = portions(addresses).map(|some| {
             let wanted = listed(sql!("WITH wanted (owner_id, namespace, key) AS (VALUES").bind(self.owner), some, name);
-            let select = wanted.push(
+            wanted.push(
                 ") SELECT w.namespace, w.key, value, value_schema, expires_at, updated_at, COALESCE(version, (
                      SELECT MAX(v.version) FROM item_versions v
                      WHERE v.owner_id = w.owner_id AND v.namespace = w.namespace AND v.key = w.key
                    )) AS version
                    FROM wanted w
                    LEFT JOIN items i ON i.owner_id = w.owner_id AND i.namespace = w.namespace AND i.key = w.key",
-            );
-            for row in self.transaction.rows(select).await? {
-                versions.push(Version::read(&row)?);
-            }
-        }
-        Ok(versions)
+            )
+        });
+        self.transaction.rows_of_all(selects.collect()).await?.iter().map(Version::read).collect()
     }
 
     /// The answers that these idempotency keys have had.
