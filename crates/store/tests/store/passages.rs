@@ -41,3 +41,16 @@ async fn the_rows_of_forgotten_passages_go_when_they_are_old_and_the_mirror_know
         assert_eq!(left.iter().map(|row| row.passage.source.id.as_str()).collect::<Vec<_>>(), ["kept"]);
     }
 }
+
+#[tokio::test]
+async fn a_passage_that_is_put_again_after_it_was_forgotten_has_never_been_accessed() {
+    for database in databases() {
+        let (store, owner) = (GatewayStore::new(Db::open(database.url()).await.unwrap()), UserId::random());
+        let forget = PassageChange::ForgetSource(SourceKind::Conversation, "back".into());
+        for change in [put("back", 0), forget, put("back", 0)] {
+            store.change_passages(owner, &[change]).await.unwrap();
+        }
+        let rows = store.changed_passages(owner, &PassageCursor::default(), None, 9).await.unwrap().0;
+        assert_eq!(rows.iter().map(|row| (row.deleted, row.passage.accessed_at)).collect::<Vec<_>>(), [(false, None)]);
+    }
+}

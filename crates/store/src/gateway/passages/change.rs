@@ -86,6 +86,7 @@ fn put(owner: UserId, passage: &NewPassage, nth: u32) -> Statement {
         "version = excluded.version, deleted = 0,"
         "at = CASE WHEN passages.deleted = 0 THEN COALESCE($13, passages.at) ELSE excluded.at END,"
         "arrival = CASE WHEN passages.deleted = 0 THEN passages.arrival ELSE excluded.arrival END,"
+        "accessed_at = CASE WHEN passages.deleted = 0 THEN passages.accessed_at END,"
         "vector = CASE WHEN" [same_meaning] "THEN passages.vector END,"
         "space = CASE WHEN" [same_meaning] "THEN passages.space ELSE '' END,"
         "mirrored = CASE WHEN" [same_meaning] "THEN passages.mirrored ELSE 0 END"
