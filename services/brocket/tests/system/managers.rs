@@ -141,6 +141,9 @@ async fn managers_share_skills_programs_the_network_policy_and_forks_and_one_tha
         assert_eq!(bash(&stack, thread, "ls /mnt/skills/custom | wc -l").await, "0\n");
     }
 
+    put(&api, &format!("/api/threads/{}/network", threads[0]), json!({"mode": "none"})).await;
+    bash(&stack, &threads[0], "echo earlier > ../outputs/a").await;
+    let earlier = api.values(&threads[0]).await["snapshot"].take();
     bash(&stack, &threads[0], "echo made > ../outputs/a").await;
     let on_the_other = || async {
         let copy = api.post(&at(&threads[0], "/copy"), json!({})).await["thread_id"].as_str().unwrap().to_owned();
@@ -151,9 +154,14 @@ async fn managers_share_skills_programs_the_network_policy_and_forks_and_one_tha
         let copy = api.post(&at(&threads[0], "/copy"), json!({})).await["thread_id"].as_str().unwrap().to_owned();
         (holders(&stack, &copy) == [0]).then_some(copy)
     };
-    assert_eq!(api.text(&eventually("a copy on the same manager", beside_it).await, "outputs/a").await, "made\n");
+    let near = eventually("a copy on the same manager", beside_it).await;
+    assert_eq!(api.text(&near, "outputs/a").await, "made\n");
     api.call(Method::DELETE, &at(&threads[0], ""), Value::Null).await;
     assert!(!s3.list("a/records").await.contains(&threads[0]));
+    for copy in [&copy, &near] {
+        assert_eq!(api.get(&format!("/api/threads/{copy}/network")).await["thread"]["mode"], "none");
+        assert_eq!(api.text(copy, &format!("outputs/a?snapshot={}", earlier.as_str().unwrap())).await, "earlier\n");
+    }
 
     let wait = Step::bash("echo begun; until [ -e ../uploads/go ]; do sleep 0.01; done; cat ../outputs/a");
     let mut events = api.stream(&copy, ask(&stack.model.script([wait]))).await;
