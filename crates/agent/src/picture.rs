@@ -139,6 +139,25 @@ mod tests {
     }
 
     #[test]
+    fn a_picture_too_large_as_a_png_becomes_a_jpeg() {
+        let noise = |height: u32| {
+            let mut state = 1_u64;
+            let pixel = |_, _| {
+                state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+                let [red, green, blue, ..] = state.to_be_bytes();
+                Rgb([red, green, blue])
+            };
+            saved(RgbImage::from_fn(500, height, pixel), ImageFormat::Png)
+        };
+        let heights: Vec<u32> = (256..512).collect();
+        let too_high = heights[heights.partition_point(|height| noise(*height).len() <= 700 << 10)];
+        for (height, kind) in [(too_high - 1, "image/png"), (too_high, "image/jpeg")] {
+            let picture = prepare(noise(height)).unwrap();
+            assert_eq!((picture.media_type, picture.bytes.len() <= 700 << 10), (kind, true));
+        }
+    }
+
+    #[test]
     fn a_file_that_is_no_whole_picture_of_a_sane_size_is_refused_with_the_cause() {
         let png = saved(RgbImage::from_fn(64, 64, |x, y| Rgb([x as u8, y as u8, (x * y) as u8])), ImageFormat::Png);
         let mut huge = saved(RgbImage::new(1, 1), ImageFormat::Bmp);

@@ -255,6 +255,14 @@ fn grep_bounds_its_rows_and_shows_the_match_in_a_long_line() {
 }
 
 #[test]
+fn the_rest_of_a_very_long_line_is_passed_over() {
+    let longest = "x".repeat((16 << 20) - "needle".len()) + "needle";
+    let folder = Folder::with(&[("long", format!("{longest}\nx{longest}\nneedle\n").as_bytes())]);
+    let found = folder.run(FileOperation::Grep(Search { case_sensitive: true, ..folder.search("needle") })).unwrap();
+    assert_eq!(found.lines().map(|row| row.split(':').nth(1).unwrap()).collect::<Vec<_>>(), ["1", "3"]);
+}
+
+#[test]
 fn lists_patterns_and_edits_are_bounded() {
     let folder = Folder::with(&[]);
     let lists = || [folder.run(FileOperation::Ls { path: folder.path("") }), folder.glob("*")].map(Result::unwrap);

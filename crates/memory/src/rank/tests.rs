@@ -75,6 +75,22 @@ fn facts_answer_a_question_about_oneself_and_not_every_mention_of_a_user() {
     assert_eq!(["What do you know about me?", "Will", "Add a user to sudoers"].map(found), [1, 1, 0]);
 }
 
+#[test]
+fn only_the_rarest_terms_of_a_long_query_are_looked_for() {
+    let mut index = Index::default();
+    for number in 0..48 {
+        put(&mut index, &message(number, number, "user", &format!("rare{number}x")));
+    }
+    for number in [50, 51] {
+        put(&mut index, &message(number, number, "user", "tulips"));
+    }
+    let found = |rare: u8| {
+        let words: Vec<_> = (0..rare).map(|number| format!("rare{number}x")).collect();
+        ranked(&index, &format!("tulips {}", words.join(" ")), ALL).len()
+    };
+    assert_eq!([47, 48].map(found), [47 + 2, 48]);
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 

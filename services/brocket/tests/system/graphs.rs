@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::client::{carry_on, with};
 use crate::errand::contents;
-use crate::programs::upload;
+use crate::programs::{add_scripted, upload};
 use crate::subagents::{custom, decide, lead, request_of, statuses};
 use crate::{both_shapes, setup};
 
@@ -195,4 +195,35 @@ async fn a_program_is_a_tool_and_a_task_under_the_same_policy() {
     assert_eq!(paused["__interrupt__"][0]["value"]["action_requests"][0]["task_id"], "echo");
     let approved = outcomes(&api.wait(&thread, decide(json!([{"type": "approve"}]))).await);
     assert_eq!(approved[1]["result"], json!(["got", {"first": "One"}]));
+}
+
+#[tokio::test]
+async fn the_results_of_a_tasks_dependencies_share_a_number_of_tokens() {
+    let stack = setup().start().await;
+    // A digit counts as a token.
+    let (fits, too_long) = ("7".repeat(12_000), "8".repeat(12_001));
+    let tasks = [
+        node(&stack, "fits", &[], [Step::say(&fits)]),
+        node(&stack, "long", &[], [Step::say(&too_long)]),
+        node(&stack, "last", &["fits", "long"], [Step::say("Read")]),
+    ];
+    stack.api().wait(&stack.api().thread().await, graph(&stack, &tasks)).await;
+
+    let seen = request_of(&stack, &tasks[2]["prompt"])["messages"].to_string();
+    assert!(seen.contains(&fits) && !seen.contains(&too_long), "{seen}");
+    assert!(seen.contains(r"8\n[The middle is left out.]\n8"), "{seen}");
+}
+
+#[tokio::test]
+async fn a_runs_seventeenth_program_starts_when_another_has_ended() {
+    let stack = setup().start().await;
+    let (api, thread) = (stack.api(), stack.api().thread().await);
+    add_scripted(&api, "limits: {timeout_seconds: 600}").await;
+    let task = |number| json!({"id": format!("t{number}"), "subagent_type": "probe", "prompt": r#"{"code": "pass"}"#});
+    let tasks: Vec<_> = (0..17).map(task).collect();
+    let events = api.stream(&thread, graph(&stack, &tasks)).await.all().await;
+
+    let first_end = events.iter().position(|event| event.data["type"] == "task_completed").unwrap();
+    assert_eq!(custom(&events[..first_end], "task_started").len(), 16);
+    assert_eq!(statuses(&api.values(&thread).await), ["completed"; 17]);
 }

@@ -52,6 +52,20 @@ async fn reindex(stack: &Stack) -> (bool, String) {
 }
 
 #[tokio::test]
+async fn only_the_start_of_a_long_query_is_embedded() {
+    let stack = setup().embeddings().start().await;
+    let api = with_a_bicycle(&stack).await;
+    for (letter, length) in [("a", 1200), ("b", 1201)] {
+        let query = letter.repeat(length);
+        let embedded = || async {
+            search(&api, &query).await;
+            stack.model.embedded().into_iter().find(|text| text.starts_with(&query[..100]))
+        };
+        assert_eq!(eventually("the query to be embedded", embedded).await, query[..1200]);
+    }
+}
+
+#[tokio::test]
 async fn while_the_embedder_is_down_words_are_searched_and_it_catches_up() {
     let stack = setup().embeddings().start().await;
     let api = with_a_bicycle(&stack).await;

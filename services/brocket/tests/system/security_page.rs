@@ -8,13 +8,14 @@ pub fn read(path: &str) -> Option<String> {
     fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)).ok()
 }
 
-/// Each `module::test` on the page must be in one of these folders. The module `tests` is in its parent's file.
+/// Each `module::test` on the page must be in one of these folders. The module `tests` may be in its parent's file.
 pub fn assert_named_tests_exist(page: &str, suites: &[&str]) {
     let named: Vec<_> = page.split('`').filter_map(|code| code.rsplit_once("::")).collect();
     assert!(!named.is_empty());
     for (module, test) in named {
         let file = module.trim_end_matches("::tests").replace("::", "/");
-        let mut sources = suites.iter().filter_map(|suite| read(&format!("{suite}/{file}.rs")));
+        let paths = suites.iter().flat_map(|suite| [format!("{suite}/{file}.rs"), format!("{suite}/{file}/tests.rs")]);
+        let mut sources = paths.filter_map(|path| read(&path));
         assert!(sources.any(|source| source.contains(&format!("fn {test}("))), "{module}::{test}");
     }
 }

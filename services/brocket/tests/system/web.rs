@@ -176,6 +176,15 @@ async fn a_long_text_comes_in_pages_that_join_up_from_one_download() {
 }
 
 #[tokio::test]
+async fn a_pages_long_title_is_cut() {
+    let (stack, web, thread) = opened().await;
+    let prose = "<p>Wardens walked the forest, and counted what they saw there.</p>".repeat(12);
+    let page = |length: usize| fetch(&web.page(&format!("/{length}"), &"é".repeat(length), "", &prose));
+    let heading = format!("Title: {}\nURL: ", "é".repeat(200));
+    expect(&stack, &thread, vec![(page(200), heading.as_str()), (page(201), heading.as_str())]).await;
+}
+
+#[tokio::test]
 async fn what_cannot_be_read_says_why_and_is_no_source() {
     let (stack, web, thread) = opened().await;
     let bomb = gzip(&vec![b'a'; 1 << 20]).repeat(1000);

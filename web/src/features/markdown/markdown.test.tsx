@@ -1,8 +1,9 @@
 import fc from "fast-check";
 import { renderToStaticMarkup } from "react-dom/server";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { FileScope } from "@/features/files/scope";
 import { unifyMaths } from "./delimiters";
+import { drawDiagram } from "./diagrams";
 import { isTractable } from "./limits";
 import RichText, { Section } from "./RichText";
 import { sectionsOf } from "./sections";
@@ -98,6 +99,7 @@ test("text that would freeze the parser is not given to it", () => {
   const texts = [">".repeat(500), "- ".repeat(500), "[a]".repeat(5000), "a\n\n".repeat(100_000)];
   expect(texts.map(isTractable)).toEqual([false, false, false, false]);
   expect(isTractable("```\n" + "a_b[0]\n".repeat(5000))).toBe(true);
+  expect([50_000, 50_001].map((length) => isTractable("a".repeat(length)))).toEqual([true, false]);
   expect(isTractable("> > - a list in a quote\n\n" + "-".repeat(500))).toBe(true);
 });
 
@@ -109,4 +111,22 @@ test("no mix of marks makes a script, a frame or a handler", () => {
     }),
     { seed: 1 },
   );
+});
+
+test("a diagram that is too long is not given to Mermaid", async () => {
+  const drawing = { url: "blob:drawn", width: 1, height: 1 };
+  class Drawer {
+    onmessage?: (event: { data: unknown }) => void;
+    postMessage() {
+      this.onmessage?.({ data: drawing });
+    }
+  }
+  vi.stubGlobal("Worker", Drawer);
+  onTestFinished(() => {
+    vi.unstubAllGlobals();
+  });
+  const draw = (length: number) =>
+    drawDiagram({ source: "a".repeat(length), dark: false }, new AbortController().signal);
+  expect(await draw(20_000)).toEqual(drawing);
+  expect(await draw(20_001)).toEqual({ fault: "It has more than 20,000 characters." });
 });

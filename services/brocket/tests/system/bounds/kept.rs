@@ -1,6 +1,6 @@
 //! How much is kept or listed of what only grows.
 
-use brocket_testkit::{Method, ask, eventually};
+use brocket_testkit::{Method, Step, ask, eventually};
 use serde_json::{Value, json};
 
 use super::bytes;
@@ -58,6 +58,19 @@ async fn activity_lists_a_bounded_number_of_runs_and_says_that_there_are_more() 
         }
         let activity = api.get("/api/langgraph/activity").await;
         assert_eq!((length(&activity["runs"]), &activity["more"]), (200 + 30, &json!(more)));
+    }
+}
+
+#[tokio::test]
+async fn activity_lists_a_bounded_number_of_paused_runs() {
+    let stack = setup().config("tool_policy: {tools: {bash: ask}}").start().await;
+    let (api, prompt) = (stack.api(), stack.model.script([Step::bash("true")]));
+    for (added, more) in [(200, false), (1, true)] {
+        for _ in 0..added {
+            api.wait(&api.thread().await, ask(&prompt)).await;
+        }
+        let activity = api.get("/api/langgraph/activity").await;
+        assert_eq!((each(&activity["runs"], "state"), &activity["more"]), (json!(vec!["approval"; 200]), &json!(more)));
     }
 }
 

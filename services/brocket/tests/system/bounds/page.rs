@@ -2,7 +2,7 @@
 
 use crate::security_page::{assert_named_tests_exist, read};
 
-const SUITES: [&str; 17] = [
+const SUITES: [&str; 18] = [
     "services/brocket/tests/system",
     "services/gateway/tests/gateway",
     "services/sandbox-manager/tests/manager",
@@ -15,6 +15,7 @@ const SUITES: [&str; 17] = [
     "crates/workflow/tests/workflow",
     "crates/agent/src",
     "crates/mcp/src",
+    "crates/memory/src",
     "crates/schema/src",
     "crates/service/src",
     "services/brocket/src",
@@ -27,10 +28,11 @@ fn every_limit_names_a_test_that_exists() {
     let page = read("docs/limits.md").unwrap();
     assert_named_tests_exist(&page, &SUITES);
 
-    // nginx's tests have titles instead of names.
-    let compose = ["default", "prod"].map(|name| read(&format!("web/e2e/compose/{name}.test.ts")).unwrap()).concat();
+    // The tests of nginx and of the web app have titles instead of names.
+    let files = ["e2e/compose/default.test.ts", "e2e/compose/prod.test.ts", "src/features/markdown/markdown.test.tsx"];
+    let titled = files.map(|file| read(&format!("web/{file}")).unwrap()).concat();
     for row in page.lines().filter(|line| line.starts_with('|')).skip(2) {
         let test = row.rsplit('|').nth(1).unwrap().trim();
-        assert!(test.contains("::") || compose.contains(&format!("test({test},")), "{row}");
+        assert!(test.contains("::") || titled.contains(&format!("test({test},")), "{row}");
     }
 }

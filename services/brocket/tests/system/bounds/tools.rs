@@ -1,9 +1,11 @@
 //! What a model passes to the agent's own tools.
 
-use brocket_testkit::Step;
+use brocket_protocol::activity::{TimelineKind, TimelineStep};
+use brocket_testkit::{Step, ask};
 use serde_json::json;
 
 use crate::errand::contents;
+use crate::setup;
 use crate::window::{ask_with, stack_with};
 
 #[tokio::test]
@@ -24,4 +26,20 @@ async fn a_call_past_a_tools_limit_tells_the_model_that_limit() {
     for ((tool, _, cause), result) in cases.iter().zip(results) {
         assert!(result.contains(cause), "{tool}: {result}");
     }
+}
+
+#[tokio::test]
+async fn a_ninth_call_that_only_reads_waits_for_the_eight_before_it() {
+    let stack = setup().start().await;
+    let api = stack.api();
+    let glob = |number: u32| json!({"pattern": format!("{number}*"), "path": "/mnt/user-data/workspace"});
+    let calls = (0..9).fold(Step::new(), |step, number| step.call("glob", glob(number)));
+    let run = api.begin(&api.thread().await, ask(&stack.model.script([calls]))).await;
+    api.follow(&run, Vec::new()).await;
+
+    let steps = api.get(&format!("/api/langgraph{run}/timeline")).await["steps"].take();
+    let mut steps: Vec<TimelineStep> = serde_json::from_value(steps).unwrap();
+    steps.retain(|step| step.kind == TimelineKind::Tool);
+    let first_end = steps[0].ended_at.unwrap();
+    assert_eq!((steps.iter().filter(|step| step.started_at < first_end).count(), steps.len()), (8, 9));
 }

@@ -288,6 +288,31 @@ async fn calls_past_max_concurrent_wait_and_a_cancel_ends_one_that_runs_or_waits
 }
 
 #[tokio::test]
+async fn calls_past_max_program_calls_wait() {
+    let rig = Rig::with(Settings { max_program_calls: 2, ..settings() }).await;
+    rig.add_scripted("limits: {timeout_seconds: 600}").await;
+    let (thread, keys) = (rig.thread(), [(); 4].map(|()| key()));
+    let request = code("count(); wait()");
+    let call = async |at: usize| {
+        if at >= 2 {
+            eventually("the first two have started", || rig.counted() >= 2).await;
+        }
+        rig.try_call(&thread, keys[at], &request).await.unwrap().call
+    };
+    let direct = async {
+        while rig.probe(Method::GET, "", None).await.active_calls != 4 {
+            tokio::time::sleep(std::time::Duration::from_millis(10)).await;
+        }
+        thread.delete(&format!("/calls/{}", keys[3])).await;
+        assert_eq!((rig.counted(), rig.scratches()), (2, 2));
+        fs::write(rig.in_cache("go"), "").unwrap();
+    };
+    let (calls, ()) = tokio::join!(join_all((0..4).map(call)), direct);
+    let ends: Vec<_> = calls.into_iter().map(|call| (call.error.map(|error| error.kind), call.attempts)).collect();
+    assert_eq!(ends, [(None, 1), (None, 1), (None, 1), (Some(Cancelled), 0)]);
+}
+
+#[tokio::test]
 async fn more_calls_than_the_pool_can_seat_or_queue_all_end_well() {
     let rig = Rig::with(Settings { max_sandboxes: Some(4), max_waiting: 0, ..settings() }).await;
     rig.add_probe("exec", ("run", "#!/bin/sh\necho '{\"result\": 1}'"), "").await;
