@@ -18,6 +18,7 @@ mod soak;
 mod state;
 mod table;
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -89,6 +90,9 @@ enum Command {
         /// A process to count with its descendants; repeat it for the database
         #[arg(long = "pid")]
         pids: Vec<u32>,
+        /// Where the server stores its threads, for `grow`
+        #[arg(long)]
+        folder: Option<PathBuf>,
         #[command(flatten)]
         size: runs::Size,
         /// [default: all]
@@ -126,8 +130,8 @@ async fn perform(cli: Cli, table: &Table) -> Result<()> {
             println!("listening on {}", model.address);
             std::future::pending().await
         }
-        Some(Command::Aim { url, token, assistant, pids, size, workloads }) => {
-            let server = Server::foreign(Client::new(&url, token.as_deref(), &assistant)?, pids);
+        Some(Command::Aim { url, token, assistant, pids, folder, size, workloads }) => {
+            let server = Server::foreign(Client::new(&url, token.as_deref(), &assistant)?, pids, folder);
             for workload in or_all(workloads).into_iter().filter(|workload| *workload != Workload::Start) {
                 runs::put_on(&server, workload, size, table.column("Result")).await?;
             }

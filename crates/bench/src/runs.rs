@@ -75,7 +75,7 @@ pub async fn put_on(
             let (cpu, runs, took) = cost(server, runs, 10, (3, 200, 0)).await?;
             let rate = runs.len() as f64 / took.as_secs_f64();
             column.put("CPU a run of 3 steps and 200 tokens, with its sandbox's start and end", "45 ms", time(cpu));
-            column.put("Such runs a second, 10 at once", "", format!("{rate:.0}"));
+            column.put("Such runs a second, 10 at once", "", format!("{rate:.1}"));
         }
         Workload::Ttft => column.put("First token: p50, p99", "p50 10 ms", first_token(client, runs).await?),
         Workload::Streams => {

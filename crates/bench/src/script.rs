@@ -79,7 +79,13 @@ impl Job {
     pub fn request(&self, assistant: &str) -> Value {
         let script = json!(Script { id: format!("{:012x}", fastrand::u64(..1 << 48)), steps: self.steps.clone() });
         let message = json!({"role": "user", "content": format!("{MARK} {script}")});
-        json!({"assistant_id": assistant, "stream_mode": ["messages-tuple"], "input": {"messages": [message]}})
+        // Other servers stop a run at 25 or 100 steps of their graph.
+        json!({
+            "assistant_id": assistant,
+            "stream_mode": ["messages-tuple"],
+            "input": {"messages": [message]},
+            "config": {"recursion_limit": 1000},
+        })
     }
 
     /// Every token once and in order, and every command's output.

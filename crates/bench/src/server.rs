@@ -1,5 +1,6 @@
 //! The server that is measured: Brocket in either shape, or one that somebody else has started.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -52,6 +53,7 @@ pub struct Database {
 pub struct Server {
     pub client: Client,
     foreign_pids: Vec<u32>,
+    foreign_folder: Option<PathBuf>,
     own: Option<Own>,
 }
 
@@ -62,8 +64,8 @@ struct Own {
 }
 
 impl Server {
-    pub fn foreign(client: Client, pids: Vec<u32>) -> Self {
-        Self { client, foreign_pids: pids, own: None }
+    pub fn foreign(client: Client, pids: Vec<u32>, folder: Option<PathBuf>) -> Self {
+        Self { client, foreign_pids: pids, foreign_folder: folder, own: None }
     }
 
     /// With the default settings, but for embeddings.
@@ -79,7 +81,7 @@ impl Server {
         let setup = setup.as_shipped().env("OPENAI_BASE_URL", format!("http://{}/v1", model.address));
         let stack = setup.config(config).prepare().await;
         let client = Client::new(&format!("{}/api/langgraph", stack.runtime(0).url()), Some(stack.token()), "agent")?;
-        Ok(Self { client, foreign_pids: Vec::new(), own: Some(Own { stack, database, model }) })
+        Ok(Self { client, foreign_pids: Vec::new(), foreign_folder: None, own: Some(Own { stack, database, model }) })
     }
 
     pub fn stack(&self) -> Result<&Stack> {
@@ -109,9 +111,11 @@ impl Server {
     }
 
     /// The threads' files and snapshots, and the database's pages. Its log is left out, which is reused and does not grow.
-    /// `None` for a foreign server.
+    /// For a foreign server, the files in its folder, if that was named.
     pub async fn stored_bytes(&self) -> Result<Option<u64>> {
-        let Some(Own { stack, database, .. }) = &self.own else { return Ok(None) };
+        let Some(Own { stack, database, .. }) = &self.own else {
+            return Ok(self.foreign_folder.as_deref().map(meter::folder_bytes));
+        };
         let pages: i64 = match database {
             Some(Database { url, .. }) => {
                 let size = sqlx::query_scalar("SELECT pg_database_size(current_database())");
