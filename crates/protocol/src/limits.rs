@@ -77,12 +77,15 @@ pub struct UserStanding {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct StorageUse {
     pub files: u64,
+    /// Threads, and imported episodes.
     pub conversations: u64,
     pub documents: u64,
+    /// The store's items, and the keys of shared state.
+    pub items: u64,
 }
 
 impl StorageUse {
     pub fn total(self) -> u64 {
-        self.files.saturating_add(self.conversations).saturating_add(self.documents)
+        [self.files, self.conversations, self.documents, self.items].into_iter().fold(0, u64::saturating_add)
     }
 }

@@ -57,18 +57,20 @@ pub(crate) async fn check_waiting(app: &App, owner: UserId) -> Result<()> {
 
 /// Refuses a user who has no room left.
 pub(crate) async fn check_storage(app: &App, owner: UserId) -> Result<()> {
-    if app.limiter.of(owner).await.storage_bytes.is_none() {
-        return Ok(());
-    }
+    lack_of_room(app, owner).await.map_or(Ok(()), |refusal| Err(refusal.into()))
+}
+
+pub(crate) async fn lack_of_room(app: &App, owner: UserId) -> Option<CallError> {
+    app.limiter.of(owner).await.storage_bytes?;
     // The gateway adds what it keeps itself.
     match app.gateway.call::<(), ()>(Method::POST, &format!("/internal/users/{owner}/storage-check"), None).await {
         Err(CallError::Refused(refusal)) if refusal.status == StatusCode::INSUFFICIENT_STORAGE => {
-            return Err(CallError::Refused(refusal).into());
+            return Some(CallError::Refused(refusal));
         }
         Err(error) => tracing::warn!(%error, "cannot measure a user's storage, so the write is let in"),
         Ok(()) => {}
     }
-    Ok(())
+    None
 }
 
 pub(crate) async fn check_budget(app: &App, owner: UserId) -> Result<()> {
@@ -104,10 +106,11 @@ pub(crate) async fn set(app: &App, user: Option<UserId>, limits: Option<UserLimi
     Ok(())
 }
 
-/// What the user's threads take: their journals, and their files.
+/// What the user's journals, files and items take.
 pub(crate) async fn storage(app: &App, owner: UserId) -> Result<StorageUse> {
     let (threads, sizes): (Vec<ThreadId>, Vec<u64>) = app.store.thread_sizes(owner).await?.into_iter().unzip();
-    let mut used = StorageUse { conversations: sizes.iter().sum(), ..StorageUse::default() };
+    let items = app.store.item_bytes(owner).await?;
+    let mut used = StorageUse { conversations: sizes.iter().sum(), items, ..StorageUse::default() };
     for some in threads.chunks(THREADS_A_MEASUREMENT) {
         for manager in app.sandboxes.each() {
             let bytes: u64 = manager.call(Method::POST, "/internal/sizes", Some(&some)).await?;

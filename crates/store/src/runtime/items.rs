@@ -84,6 +84,16 @@ impl Store {
         self.all(select.bind(owner).bind(Timestamp::now()), namespace).await
     }
 
+    /// Without shared state's earlier versions, which a user cannot delete.
+    pub async fn item_bytes(&self, owner: UserId) -> Result<u64> {
+        let sum = sql!(
+            "SELECT CAST(COALESCE(SUM(OCTET_LENGTH(namespace) + OCTET_LENGTH(key) + OCTET_LENGTH(value)
+                                      + COALESCE(OCTET_LENGTH(value_schema), 0)), 0) AS BIGINT) AS bytes
+             FROM items WHERE"[alive]
+        );
+        Ok(self.0.rows(sum.bind(owner).bind(Timestamp::now())).await?[0].get::<i64>("bytes")?.unsigned_abs())
+    }
+
     /// Leaves out shared state, whose feed must tell of each removal.
     pub async fn expire_items(&self) -> Result<()> {
         let delete = sql!("DELETE FROM items WHERE expires_at <= $1 AND version IS NULL");

@@ -11,7 +11,7 @@ use utoipa_axum::routes;
 use super::{Routes, Shared};
 use crate::error::{Error, Result};
 use crate::items::{self, check_key};
-use crate::{query, shared_state};
+use crate::{limits, query, shared_state};
 
 pub(super) fn routes() -> Routes {
     Routes::new()
@@ -30,7 +30,10 @@ async fn put_item(State(app): Shared, user: User, Json(put): Json<PutItem>) -> R
             let value = Some(value_of_item(put.value));
             shared_state::write_item(&app, user.id, Address { place, key: put.key }, value, ttl).await?;
         }
-        None => app.store.put_item(user.id, (&put.namespace, check_key(&put.key)?), &put.value, ttl).await?,
+        None => {
+            limits::check_storage(&app, user.id).await?;
+            app.store.put_item(user.id, (&put.namespace, check_key(&put.key)?), &put.value, ttl).await?;
+        }
     }
     Ok(StatusCode::NO_CONTENT)
 }

@@ -7,6 +7,7 @@ use std::time::Duration;
 use brocket_protocol::shared_state::{StateEntries, StateOp};
 use brocket_protocol::time::Timestamp;
 use brocket_schema::Schema;
+use brocket_service::CallError;
 use brocket_store::runtime::shared_state::{Address, Place, Version};
 use serde_json::{Number, Value};
 
@@ -72,7 +73,8 @@ impl Ledger {
         }
     }
 
-    pub(super) fn apply(&mut self, batch: &Batch) -> Result<StateEntries> {
+    /// A user who lacks room can still delete, and gets the first answer to a batch that is sent again.
+    pub(super) fn apply(&mut self, batch: &Batch, lack_of_room: Option<&CallError>) -> Result<StateEntries> {
         if let Some(answer) = batch.idempotency_key.as_ref().and_then(|key| self.answered.get(key)) {
             return Ok(answer.clone());
         }
@@ -86,6 +88,9 @@ impl Ledger {
                 entries.push(before.clone().into());
                 continue;
             };
+            if let Some(refusal) = lack_of_room.filter(|_| after.value.is_some()) {
+                return Err(refusal.clone().into());
+            }
             self.bytes += check(&mut self.schemas, &after)?;
             entries.push(after.clone().into());
             staged.push(after);

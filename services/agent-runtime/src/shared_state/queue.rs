@@ -92,6 +92,7 @@ async fn round(
     let places: BTreeSet<_> = addresses.iter().map(|address| &address.place).collect();
     let keys: Vec<_> = batches.iter().filter_map(|batch| batch.idempotency_key.as_deref()).collect();
 
+    let lack_of_room = crate::limits::lack_of_room(app, owner).await;
     let mut round = app.store.begin_round(owner).await?;
     let places = round.hold(&places).await?;
     let latest = round.latest(&Vec::from_iter(addresses)).await?;
@@ -99,7 +100,7 @@ async fn round(
     let mut ledger = Ledger::new(round.revision, places, latest, answered);
     let (began, mut outcomes) = (Instant::now(), Vec::new());
     for batch in batches {
-        outcomes.push(ledger.apply(batch));
+        outcomes.push(ledger.apply(batch, lack_of_room.as_ref()));
         if ledger.bytes >= BYTES_A_ROUND || began.elapsed() >= WORK_A_ROUND {
             break;
         }

@@ -107,6 +107,37 @@ async fn requests_and_storage_past_a_users_limits_are_refused_and_bind_nobody_el
 }
 
 #[tokio::test]
+async fn items_shared_state_and_imported_history_count_as_storage_and_can_be_deleted_when_it_is_full() {
+    const ITEMS: &str = "/api/langgraph/store/items";
+    const BATCH: &str = "/api/langgraph/state/batch";
+    const KEY: &str = "/api/langgraph/state/user/notes";
+    for setup in both_shapes() {
+        let stack = setup.start().await;
+        let (admin, ann) = (stack.api(), stack.api().member("ann").await);
+        limit(&admin, &ann, json!({"storage_bytes": 10_000})).await;
+        let (text, used) = ("é ".repeat(1500), async || ann.get("/api/usage/limits").await["storage"].take());
+        let history = |id: &str| json!({"conversation_id": id, "messages": [{"id": "1", "content": text}]});
+        let item = json!({"namespace": ["a"], "key": "b", "value": {"c": text}});
+        let batch = json!({"idempotency_key": "once", "writes": [{"scope": "user", "key": "notes", "value": text}]});
+
+        ann.post("/api/memory/episodes", history("first")).await;
+        assert_eq!(status_of(&ann, Method::PUT, ITEMS, item.clone()).await, 204);
+        assert_eq!(used().await, json!({"files": 0, "conversations": 4500, "documents": 0, "items": 4511}));
+        assert_eq!(status_of(&ann, Method::POST, "/api/memory/episodes", history("second")).await, 507);
+        let answer = ann.post(BATCH, batch.clone()).await;
+        assert_eq!(status_of(&ann, Method::PUT, KEY, json!({"value": 1})).await, 507);
+        assert_eq!(status_of(&ann, Method::PUT, ITEMS, item.clone()).await, 507);
+        assert_eq!(ann.post(BATCH, batch).await, answer, "what was committed is not refused when it is sent again");
+        assert_eq!(status_of(&admin, Method::PUT, KEY, json!({"value": text})).await, 200);
+
+        assert_eq!(status_of(&ann, Method::DELETE, KEY, Value::Null).await, 204);
+        assert_eq!(status_of(&ann, Method::PUT, KEY, json!({"value": 1})).await, 200);
+        ann.call(Method::DELETE, "/api/memory", Value::Null).await;
+        assert_eq!(used().await["conversations"], 0);
+    }
+}
+
+#[tokio::test]
 async fn a_reply_that_is_stopped_and_rolled_back_is_still_counted() {
     let (stack, gate) = (crate::setup().start().await, Gate::new());
     let api = stack.api();

@@ -30,7 +30,7 @@ impl Room {
             StatusCode::INSUFFICIENT_STORAGE,
             format!(
                 "There is no room for this: you are using {used} of storage, and your limit is {limit}. Delete \
-                 threads, uploads or documents, or ask an admin for more."
+                 threads, uploads, documents, imported history or stored items, or ask an admin for more."
             ),
         ))
     }
@@ -43,8 +43,10 @@ pub(crate) async fn check(app: &App, user: UserId, more: u64) -> Result<(), ApiE
 
 pub(super) async fn measure(app: &App, user: UserId) -> Result<StorageUse, ApiError> {
     let path = format!("/internal/runtime/users/{user}/storage");
-    let of_threads: StorageUse = app.runtime.call(Method::GET, &path, None::<&()>).await?;
-    Ok(StorageUse { documents: app.limits.store.document_bytes(user).await.map_err(store_failure)?, ..of_threads })
+    let mut used: StorageUse = app.runtime.call(Method::GET, &path, None::<&()>).await?;
+    used.documents = app.limits.store.document_bytes(user).await.map_err(store_failure)?;
+    used.conversations += app.limits.store.imported_bytes(user).await.map_err(store_failure)?;
+    Ok(used)
 }
 
 pub(crate) fn in_words(bytes: u64) -> String {

@@ -15,6 +15,7 @@ use utoipa::IntoParams;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
+use crate::limits::storage;
 use crate::memory::{self, episodes};
 use crate::state::{App, store_failure};
 
@@ -71,6 +72,7 @@ async fn episodes_import(
     user: User,
     Json(import): Json<ImportEpisodes>,
 ) -> Result<Json<ImportedEpisodes>, ApiError> {
+    storage::check(&app, user.id, import.messages.iter().map(|message| message.content.len() as u64).sum()).await?;
     episodes::import(&app.memory, user.id, import).await.map(Json)
 }
 

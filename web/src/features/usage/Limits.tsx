@@ -36,7 +36,7 @@ export function OwnLimits() {
         const used: Limits = {
           monthly_tokens: tokens,
           monthly_cost: cost,
-          storage_bytes: storage.files + storage.conversations + storage.documents,
+          storage_bytes: storage.files + storage.conversations + storage.documents + storage.items,
         };
         return (
           <>

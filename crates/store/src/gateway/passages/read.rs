@@ -53,6 +53,16 @@ impl GatewayStore {
         Ok(passages)
     }
 
+    /// The text of the user's imported conversations.
+    pub async fn imported_bytes(&self, owner: UserId) -> Result<u64, StoreError> {
+        let sum = sql!(
+            "SELECT CAST(COALESCE(SUM(OCTET_LENGTH(text)), 0) AS BIGINT) AS bytes FROM passages
+             WHERE owner_id = $1 AND source_kind = $2"
+        );
+        let rows = self.db.rows(sum.bind(owner).bind(Name(SourceKind::Conversation))).await?;
+        Ok(rows[0].get::<i64>("bytes")?.unsigned_abs())
+    }
+
     /// The next changes, with their vectors if those are in `space`, and the cursor after them.
     pub async fn changed_passages(
         &self,
