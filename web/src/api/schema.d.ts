@@ -4856,12 +4856,20 @@ export interface components {
         };
         /** @description In bytes. */
         StorageUse: {
-            /** Format: int64 */
+            /**
+             * Format: int64
+             * @description Threads, and imported episodes.
+             */
             conversations: number;
             /** Format: int64 */
             documents: number;
             /** Format: int64 */
             files: number;
+            /**
+             * Format: int64
+             * @description The store's items, and the keys of shared state.
+             */
+            items: number;
         };
         /** @enum {string} */
         StreamMode: "values" | "updates" | "messages-tuple" | "messages" | "custom" | "checkpoints" | "tasks" | "debug" | "events";
