@@ -5,10 +5,10 @@
 
 use std::time::{Duration, Instant};
 
-use brocket_testkit::Stack;
+use brocket_testkit::{Api, Stack};
 use futures_util::future::join_all;
 use serde_json::Value;
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 
 use crate::server::Shape;
@@ -29,22 +29,28 @@ enum Load {
 pub async fn measure(shape: Shape, column: Column<'_>) {
     let (setup, _database) = shape.setup(1);
     let stack = setup.start().await;
-    for (what, load) in [("a key each, compare-and-set", Load::OwnKeys), ("one key, `add`", Load::OneKeyAdd)] {
+    // The admin's token is known to every process, and any other credential is looked up.
+    let (admin, member) = (stack.api(), stack.api().member("writer").await);
+    for (what, api, load) in [
+        ("a key each, compare-and-set", &admin, Load::OwnKeys),
+        ("one key, `add`", &admin, Load::OneKeyAdd),
+        ("a key each, as a member", &member, Load::OwnKeys),
+    ] {
         for (pace, period) in [("once a second", Some(Duration::from_secs(1))), ("with no pause", None)] {
-            let figures = write(&stack, load, WRITERS, period).await;
+            let figures = write(&stack, api, load, WRITERS, period).await;
             column.put(format!("{WRITERS} state writers, {what}, {pace}: p50, p99, rate"), "p99 50 ms", figures);
         }
     }
     let measure = format!("{SWAPPERS} writers of one key, who read and compare-and-set until it succeeds");
-    column.put(measure, "", write(&stack, Load::OneKeySwap, SWAPPERS, None).await);
+    column.put(measure, "", write(&stack, &admin, Load::OneKeySwap, SWAPPERS, None).await);
 }
 
 /// A write is timed from when it is due until its commit is answered.
-async fn write(stack: &Stack, load: Load, writers: usize, period: Option<Duration>) -> String {
+async fn write(stack: &Stack, api: &Api, load: Load, writers: usize, period: Option<Duration>) -> String {
     let name = format!("{load:?}-{}", period.is_some());
     let mut clients = Vec::new();
     for _ in 0..writers {
-        clients.push(Client::connect(stack).await);
+        clients.push(Client::connect(stack, api.token().expect("a credential")).await);
     }
     let (began, each) = (Instant::now(), if matches!(load, Load::OneKeySwap) { 1 } else { WRITES_EACH });
     let tasks = clients.into_iter().enumerate().map(|(number, mut client)| {
@@ -67,25 +73,24 @@ async fn write(stack: &Stack, load: Load, writers: usize, period: Option<Duratio
     let rate = times.len() as f64 / began.elapsed().as_secs_f64();
 
     let select = serde_json::json!({"select": [{"scope": "user", "prefix": name}]});
-    let snapshot = stack.api().post("/api/langgraph/state/snapshot", select).await;
+    let snapshot = api.post("/api/langgraph/state/snapshot", select).await;
     let counted: u64 = snapshot["entries"].as_array().into_iter().flatten().filter_map(|it| it["value"].as_u64()).sum();
     assert_eq!(counted, times.len() as u64, "an update was lost");
     format!("{}, {rate:.0}/s", spread(&times, [50, 99]))
 }
 
 struct Client {
-    socket: BufReader<TcpStream>,
+    socket: TcpStream,
     headers: String,
 }
 
 impl Client {
-    async fn connect(stack: &Stack) -> Self {
+    async fn connect(stack: &Stack, token: &str) -> Self {
         let url = stack.runtime(0).url();
         let host = url.trim_start_matches("http://");
         let socket = TcpStream::connect(host).await.expect("a connection");
-        let headers =
-            format!("host: {host}\r\nauthorization: Bearer {}\r\ncontent-type: application/json", stack.token());
-        Self { socket: BufReader::new(socket), headers }
+        let headers = format!("host: {host}\r\nauthorization: Bearer {token}\r\ncontent-type: application/json");
+        Self { socket, headers }
     }
 
     /// Adds one to the key.
@@ -114,13 +119,19 @@ impl Client {
             "{method} /api/langgraph/state/user/{key} HTTP/1.1\r\n{headers}\r\ncontent-length: {length}\r\n\r\n{body}"
         );
         self.socket.write_all(request.as_bytes()).await.expect("an open connection");
-        let mut head = String::new();
-        while !head.ends_with("\r\n\r\n") {
-            assert_ne!(self.socket.read_line(&mut head).await.expect("an answer"), 0, "the server hung up");
+        let mut heard = Vec::with_capacity(1024);
+        loop {
+            assert_ne!(self.socket.read_buf(&mut heard).await.expect("an answer"), 0, "the server hung up");
+            if let Some(answer) = whole_answer(&heard) {
+                return answer;
+            }
         }
-        let length = head.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
-        let mut answer = vec![0; length.expect("a length")];
-        self.socket.read_exact(&mut answer).await.expect("a whole answer");
-        (head[9..12].parse().expect("a status"), answer)
     }
+}
+
+/// Its status and body, once all of it has come.
+fn whole_answer(heard: &[u8]) -> Option<(u16, Vec<u8>)> {
+    let (head, body) = str::from_utf8(heard).ok()?.split_once("\r\n\r\n")?;
+    let length = head.lines().rev().find_map(|line| line.strip_prefix("content-length: ")?.parse::<usize>().ok());
+    (body.len() >= length.expect("a length")).then(|| (head[9..12].parse().expect("a status"), body.into()))
 }

@@ -28,6 +28,10 @@ impl Api {
         Self { token: token.map(Into::into), ..self.clone() }
     }
 
+    pub fn token(&self) -> Option<&str> {
+        self.token.as_deref()
+    }
+
     pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
         let origin = if path.starts_with("/api/langgraph") { &self.runtime } else { &self.gateway };
         let request = self.http.request(method, format!("{origin}{path}"));
