@@ -31,31 +31,50 @@ pub trait LimitSource: Send + Sync {
 
 pub struct Limiter {
     source: Box<dyn LimitSource>,
-    known: tokio::sync::Mutex<(LimitTable, Option<Instant>)>,
+    known: Mutex<(LimitTable, Option<Instant>)>,
+    /// Held while the source is asked. It is handed on in turn, so only those who need the answer queue for it.
+    asking: tokio::sync::Mutex<()>,
     /// Who has to wait until when, at which rate. A flood is refused from here, and costs the source nothing.
     waiting: Mutex<HashMap<UserId, (Instant, u32)>>,
 }
 
 impl Limiter {
     pub fn new(source: impl LimitSource + 'static) -> Arc<Self> {
-        Arc::new(Self { source: Box::new(source), known: Default::default(), waiting: Mutex::default() })
+        Arc::new(Self {
+            source: Box::new(source),
+            known: Mutex::default(),
+            asking: Default::default(),
+            waiting: Mutex::default(),
+        })
     }
 
     /// While the source is away, the last ones that it gave.
     pub async fn of(&self, user: UserId) -> UserLimits {
-        let mut known = self.known.lock().await;
-        if known.1.is_none_or(|asked| asked.elapsed() >= FRESH) {
-            if let Ok(Ok(table)) = timeout(PATIENCE, self.source.limits()).await {
-                known.0 = table;
-            }
-            known.1 = Some(Instant::now());
+        if let Some(limits) = self.fresh(user) {
+            return limits;
         }
+        let _turn = self.asking.lock().await;
+        if let Some(limits) = self.fresh(user) {
+            return limits;
+        }
+        let answer = timeout(PATIENCE, self.source.limits()).await;
+        let mut known = self.known.lock();
+        if let Ok(Ok(table)) = answer {
+            known.0 = table;
+        }
+        known.1 = Some(Instant::now());
         known.0.of(user)
+    }
+
+    fn fresh(&self, user: UserId) -> Option<UserLimits> {
+        let known = self.known.lock();
+        known.1.filter(|asked| asked.elapsed() < FRESH).map(|_| known.0.of(user))
     }
 
     /// Call it after a change.
     pub async fn forget(&self) {
-        self.known.lock().await.1 = None;
+        let _turn = self.asking.lock().await;
+        self.known.lock().1 = None;
     }
 
     /// Admins are let through, so that no setting can keep them from changing it. So is whoever stops work or signs out.

@@ -71,7 +71,8 @@ async fn serve_within(
             (peer, OpenConnections(connections.len())),
             app.clone(),
             limit,
-            stop.clone(),
+            // Each poll of a connection takes its token's lock.
+            stop.child_token(),
         ));
     }
     drop(listener);
