@@ -1,7 +1,6 @@
 //! Statements and their arguments, before either driver sees them.
 
 use std::borrow::Cow;
-use std::fmt::Write as _;
 
 use brocket_protocol::id::{CronId, EntryId, PassageId, RunId, ThreadId, UserId};
 use brocket_protocol::time::Timestamp;
@@ -57,9 +56,10 @@ impl Statement {
 
     /// Adds the next placeholder, with its argument.
     pub(crate) fn push_arg(mut self, arg: impl ToArg) -> Self {
-        let start = self.postgres.len();
-        write!(self.postgres.to_mut(), "${} ", self.args.len() + 1).expect("a string takes any text");
-        self.sqlite.to_mut().push_str(&self.postgres[start..]);
+        let mut digits = itoa::Buffer::new();
+        let placeholder = ["$", digits.format(self.args.len() + 1), " "];
+        self.sqlite.to_mut().extend(placeholder);
+        self.postgres.to_mut().extend(placeholder);
         self.bind(arg)
     }
 }
@@ -128,7 +128,7 @@ to_arg!(Int, |value| i64::from(*value), u32, bool);
 to_arg!(Int, |time| time.micros(), Timestamp);
 to_arg!(Int, |span| i64::try_from(span.as_micros()).unwrap_or(i64::MAX).min(1 << 60), std::time::Duration);
 // Postgres cannot hold NUL in text.
-to_arg!(Text, |text| text.replace('\0', ""), str, String);
+to_arg!(Text, |text| if text.contains('\0') { text.replace('\0', "") } else { text.to_owned() }, str, String);
 to_arg!(Text, |id| id.to_string(), UserId, CronId, RunId, EntryId, PassageId, ThreadId);
 to_arg!(Bytes, |bytes| bytes.to_vec(), [u8], Vec<u8>);
 

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicI32, Ordering};
 use std::time::Duration;
 
 use rusqlite::OpenFlags;
@@ -24,7 +25,7 @@ impl Connection {
     pub fn for_writing(path: &Path) -> Result<Self, StoreError> {
         // The log is cut back to its usual size after a burst. Without the last, a statement that can fail halfway
         // keeps its undo pages in a temporary file.
-        let settings = "PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 4194304;
+        let settings = "PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 6291456;
                         PRAGMA temp_store = MEMORY";
         Self::open(path, settings)
     }
@@ -40,6 +41,22 @@ impl Connection {
         connection.set_prepared_statement_cache_capacity(PREPARED);
         connection.execute_batch(settings)?;
         Ok(Self(connection))
+    }
+
+    /// Leaves it to the caller to fold the log into the file. Each commit notes how many pages the log has.
+    pub fn watch_log(&mut self) -> Result<Arc<AtomicI32>, StoreError> {
+        let pages = Arc::new(AtomicI32::new(0));
+        let noted = pages.clone();
+        self.0.wal_hook(Some(move |_: &mut _, pages| {
+            noted.store(pages, Ordering::Relaxed);
+            Ok(())
+        }))?;
+        Ok(pages)
+    }
+
+    /// As far as the readers allow. What is left, also after a failure, stays in the log for the next time.
+    pub fn fold_log(&self) {
+        self.0.query_row("PRAGMA wal_checkpoint(PASSIVE)", [], |_| Ok(())).ok();
     }
 
     pub fn run(&self, text: &str) -> Result<(), StoreError> {

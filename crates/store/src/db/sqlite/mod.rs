@@ -7,6 +7,7 @@ mod connection;
 mod reserve;
 
 use std::path::Path;
+use std::sync::atomic::{AtomicI32, Ordering};
 use std::thread;
 
 use sqlx::migrate::Migrator;
@@ -22,6 +23,7 @@ use crate::StoreError;
 
 pub(super) static MIGRATIONS: Migrator = sqlx::migrate!("../../migrations/sqlite");
 const MOST_WRITES_A_COMMIT: usize = 256;
+const LOG_PAGES: i32 = 1000;
 const READERS: usize = 4;
 
 type Job<In, Out> = (In, oneshot::Sender<Result<Out, StoreError>>);
@@ -35,11 +37,11 @@ pub(super) struct Sqlite {
 impl Sqlite {
     pub async fn open(path: &Path) -> Result<Self, StoreError> {
         // Closing the last connection would fold the log into the file, which the start need not wait for.
-        let (migrator, connection) = (migrated(path).await?, Connection::for_writing(path)?);
+        let (migrator, mut connection) = (migrated(path).await?, Connection::for_writing(path)?);
         migrator.close().await?;
         let ((readers, reads), (writer, writes)) = (flume::unbounded(), flume::unbounded());
-        let reserve = Reserve::beside(path);
-        start("sqlite-writer", move || write_all(&connection, &writes, reserve))?;
+        let (reserve, log_pages) = (Reserve::beside(path), connection.watch_log()?);
+        start("sqlite-writer", move || write_all(&connection, &writes, reserve, &log_pages))?;
         for _ in 0..READERS {
             let (connection, reads) = (Connection::for_reading(path)?, reads.clone());
             start("sqlite-reader", move || read_all(&connection, &reads))?;
@@ -90,7 +92,12 @@ fn read_all(connection: &Connection, jobs: &flume::Receiver<Job<Statement, Vec<R
     }
 }
 
-fn write_all(connection: &Connection, jobs: &flume::Receiver<Job<Write, Written>>, mut reserve: Reserve) {
+fn write_all(
+    connection: &Connection,
+    jobs: &flume::Receiver<Job<Write, Written>>,
+    mut reserve: Reserve,
+    log_pages: &AtomicI32,
+) {
     while let Ok(first) = jobs.recv() {
         let mut batch: Vec<_> = [first].into_iter().chain(jobs.try_iter()).take(MOST_WRITES_A_COMMIT).collect();
         // A write that fails undoes its whole batch, so each is then made alone, for an answer of its own.
@@ -107,6 +114,10 @@ fn write_all(connection: &Connection, jobs: &flume::Receiver<Job<Write, Written>
                 reserve.give_up();
             }
             job.1.send(result).ok();
+        }
+        // SQLite would do it within the commit, whose answers would wait.
+        if log_pages.swap(0, Ordering::Relaxed) >= LOG_PAGES {
+            connection.fold_log();
         }
         reserve.renew();
     }
