@@ -73,6 +73,29 @@ impl Ledger {
         }
     }
 
+    /// Corrects what the next round read while this one was being committed. The revision was read first, so if that
+    /// has this round, the keys have it too.
+    pub(super) fn bring_up_to_date(
+        &self,
+        revision: &mut i64,
+        latest: &mut [Version],
+        answered: &mut Vec<(String, StateEntries)>,
+    ) {
+        answered.extend_from_slice(&self.receipts);
+        if *revision < self.cursor() {
+            *revision = self.cursor();
+            for version in latest {
+                if let Some(later) = self.latest.get(&version.address) {
+                    version.clone_from(later);
+                }
+            }
+        }
+    }
+
+    fn cursor(&self) -> i64 {
+        self.revision + self.log.len() as i64
+    }
+
     /// A user who lacks room can still delete, and gets the first answer to a batch that is sent again.
     pub(super) fn apply(&mut self, batch: &Batch, lack_of_room: Option<&CallError>) -> Result<StateEntries> {
         if let Some(answer) = batch.idempotency_key.as_ref().and_then(|key| self.answered.get(key)) {
@@ -97,7 +120,7 @@ impl Ledger {
         }
         self.latest.extend(staged.iter().map(|version| (version.address.clone(), version.clone())));
         self.log.extend(staged);
-        let answer = StateEntries { entries, cursor: self.revision + self.log.len() as i64 };
+        let answer = StateEntries { entries, cursor: self.cursor() };
         if let Some(key) = &batch.idempotency_key {
             self.answered.insert(key.clone(), answer.clone());
             self.receipts.push((key.clone(), answer.clone()));

@@ -1,4 +1,4 @@
-//! Gathers each user's waiting batches into shared commits.
+//! Gathers each user's waiting batches into shared commits, and works out each while the one before it is written.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use brocket_protocol::id::UserId;
 use brocket_protocol::shared_state::StateEntries;
 use brocket_store::StoreError;
+use brocket_store::runtime::shared_state::Round;
 use parking_lot::Mutex;
 use tokio::sync::{mpsc, oneshot};
 
@@ -45,7 +46,7 @@ pub(super) async fn submit(app: &Arc<App>, owner: UserId, batch: Batch) -> Resul
 }
 
 async fn work(app: Arc<App>, owner: UserId, mut jobs: mpsc::UnboundedReceiver<Job>) {
-    let mut taken: Vec<Job> = Vec::new();
+    let (mut taken, mut ahead, mut failures) = (Vec::<Job>::new(), None, 0);
     loop {
         {
             let mut queues = app.state_queues.0.lock();
@@ -54,60 +55,102 @@ async fn work(app: Arc<App>, owner: UserId, mut jobs: mpsc::UnboundedReceiver<Jo
                 return;
             }
         }
-        let mut writes: usize = taken.iter().map(|(batch, _)| batch.changes.len()).sum();
-        while writes < WRITES_A_ROUND
-            && let Ok(job) = jobs.try_recv()
-        {
-            writes += job.0.changes.len().max(1);
-            taken.push(job);
-        }
-        let batches: Vec<_> = taken.iter().map(|(batch, _)| batch).collect();
-        let mut outcomes = round(&app, owner, &batches).await;
-        for tries in 1..TRIES {
-            // Nothing was written. The round lost its lock, or on SQLite, which holds none, a thread has gone.
-            if matches!(outcomes, Err(StoreError::Unmet(_) | StoreError::Failed(_))) {
-                outcomes = round(&app, owner, &batches[..batches.len().div_ceil(1 << tries)]).await;
+        let drafted = match ahead.take() {
+            Some(draft) => Ok(draft),
+            None if failures == 0 => draft(&app, owner, top_up(&mut taken, &mut jobs), None).await,
+            None => draft(&app, owner, &taken[..taken.len().div_ceil(1 << failures)], None).await,
+        };
+        let (cause, count) = match drafted {
+            Ok(Draft { round, ledger, outcomes }) => {
+                let (count, mut due): (_, Vec<_>) = (outcomes.len(), taken.drain(..outcomes.len()).collect());
+                let committing = async {
+                    round.commit(&ledger.log, &ledger.receipts).await?;
+                    if !ledger.log.is_empty() {
+                        app.hub.state_changed(owner);
+                    }
+                    answer(due.drain(..), outcomes);
+                    Ok(())
+                };
+                // If this fails, it is tried again in its turn.
+                let drafting = async {
+                    let next = Some(top_up(&mut taken, &mut jobs)).filter(|next| !next.is_empty())?;
+                    draft(&app, owner, next, Some(&ledger)).await.ok()
+                };
+                let (committed, next) = tokio::join!(biased; committing, drafting);
+                let Err(cause) = committed else {
+                    (ahead, failures) = (next, 0);
+                    continue;
+                };
+                taken.splice(..0, due);
+                (cause, count)
             }
-        }
-        // A conflict would tell the client that its version is stale.
-        if let Err(StoreError::Unmet(_)) = outcomes {
-            outcomes = Err(StoreError::Unavailable("it gave up on the write several times".into()));
-        }
-        let outcomes =
-            outcomes.unwrap_or_else(|cause| batches.iter().map(|_| Err(Error::Store(cause.clone()))).collect());
-        for ((_, answer), outcome) in taken.drain(..outcomes.len()).zip(outcomes) {
-            answer.send(outcome).ok();
-        }
+            Err(cause) => (cause, taken.len()),
+        };
+        failures += 1;
+        let cause = match cause {
+            // Nothing was written. The round lost its lock, or on SQLite, which holds none, a thread has gone.
+            StoreError::Unmet(_) | StoreError::Failed(_) if failures < TRIES => continue,
+            // A conflict would tell the client that its version is stale.
+            StoreError::Unmet(_) => StoreError::Unavailable("it gave up on the write several times".into()),
+            other => other,
+        };
+        answer(taken.drain(..count), std::iter::repeat_with(|| Err(Error::Store(cause.clone()))));
+        failures = 0;
     }
 }
 
-/// The outcomes of the first batches: at least one, and usually all.
-async fn round(
+fn top_up<'a>(taken: &'a mut Vec<Job>, jobs: &mut mpsc::UnboundedReceiver<Job>) -> &'a [Job] {
+    let mut writes: usize = taken.iter().map(|(batch, _)| batch.changes.len()).sum();
+    while writes < WRITES_A_ROUND
+        && let Ok(job) = jobs.try_recv()
+    {
+        writes += job.0.changes.len().max(1);
+        taken.push(job);
+    }
+    taken
+}
+
+fn answer(jobs: impl Iterator<Item = Job>, outcomes: impl IntoIterator<Item = Result<StateEntries>>) {
+    for ((_, answer), outcome) in jobs.zip(outcomes) {
+        answer.send(outcome).ok();
+    }
+}
+
+/// A round that lacks only its commit.
+struct Draft {
+    round: Round,
+    ledger: Ledger,
+    /// Those of the first batches: at least one, and usually all.
+    outcomes: Vec<Result<StateEntries>>,
+}
+
+/// `before` is the round that is being committed. Unless that succeeds, the draft must be dropped.
+async fn draft(
     app: &App,
     owner: UserId,
-    batches: &[&Batch],
-) -> std::result::Result<Vec<Result<StateEntries>>, StoreError> {
-    let addresses: BTreeSet<_> =
-        batches.iter().flat_map(|batch| &batch.changes).map(|change| &change.address).collect();
+    jobs: &[Job],
+    before: Option<&Ledger>,
+) -> std::result::Result<Draft, StoreError> {
+    let batches = || jobs.iter().map(|(batch, _)| batch);
+    let addresses: BTreeSet<_> = batches().flat_map(|batch| &batch.changes).map(|change| &change.address).collect();
     let places: BTreeSet<_> = addresses.iter().map(|address| &address.place).collect();
-    let keys: Vec<_> = batches.iter().filter_map(|batch| batch.idempotency_key.as_deref()).collect();
+    let keys: Vec<_> = batches().filter_map(|batch| batch.idempotency_key.as_deref()).collect();
 
     let lack_of_room = crate::limits::lack_of_room(app, owner).await;
     let mut round = app.store.begin_round(owner).await?;
     let places = round.hold(&places).await?;
-    let latest = round.latest(&Vec::from_iter(addresses)).await?;
-    let answered = round.receipts(&keys).await?;
+    let mut latest = round.latest(&Vec::from_iter(addresses)).await?;
+    let mut answered = round.receipts(&keys).await?;
+    if let Some(before) = before {
+        before.bring_up_to_date(&mut round.revision, &mut latest, &mut answered);
+    }
     let mut ledger = Ledger::new(round.revision, places, latest, answered);
     let (began, mut outcomes) = (Instant::now(), Vec::new());
-    for batch in batches {
+    for batch in batches() {
         outcomes.push(ledger.apply(batch, lack_of_room.as_ref()));
         if ledger.bytes >= BYTES_A_ROUND || began.elapsed() >= WORK_A_ROUND {
             break;
         }
     }
-    round.commit(&ledger.log, &ledger.receipts).await?;
-    if !ledger.log.is_empty() {
-        app.hub.state_changed(owner);
-    }
-    Ok(outcomes)
+    Ok(Draft { round, ledger, outcomes })
 }

@@ -218,6 +218,35 @@ async fn a_thousand_writers_lose_no_update_and_the_feed_misses_none() {
     }
 }
 
+/// Three of these batches fill a round, so each round is worked out while an earlier one is committed, or fails.
+#[tokio::test]
+async fn rounds_that_overlap_repeat_no_batch_and_lose_none_to_a_thread_that_is_deleted() {
+    const BATCHES: usize = 30;
+    for shape in both_shapes() {
+        let stack = shape.start().await;
+        let (api, thread) = (&stack.api(), stack.api().thread().await);
+        let adds = |scope: &str| vec![json!({"scope": scope, "key": "n", "op": "add", "value": 1}); 100];
+        let of_thread = json!({"thread_id": thread, "writes": adds("thread")});
+        let writers = (0..BATCHES).map(async |number| {
+            let batch = json!({"idempotency_key": number.to_string(), "writes": adds("user")});
+            let doomed = call(api, Method::POST, "batch", of_thread.clone());
+            let (first, (status, answer), again) =
+                tokio::join!(post(api, "batch", batch.clone()), doomed, post(api, "batch", batch));
+            assert!(matches!(status, 200 | 404), "{status} {answer}");
+            assert_eq!(first, again);
+            first["entries"][99]["value"].as_u64().unwrap() as usize
+        });
+        let delete = async {
+            get(api, "changes?after=0&wait=60").await;
+            assert_eq!(api.call(Method::DELETE, &at(&thread, ""), Value::Null).await.0, 204);
+        };
+        let (mut sums, ()) = tokio::join!(join_all(writers), delete);
+        sums.sort();
+        assert_eq!(sums, Vec::from_iter((1..=BATCHES).map(|count| count * 100)));
+        assert_eq!(get(api, "user/n").await["value"], BATCHES * 100);
+    }
+}
+
 #[tokio::test]
 async fn a_replica_that_stops_in_a_write_holds_up_no_other_and_loses_nothing() {
     let stack = setup().services(2).start().await;
