@@ -6,6 +6,7 @@ pub(crate) mod erase;
 pub(crate) mod export;
 mod invitations;
 mod keys;
+mod lookups;
 mod passwords;
 mod sessions;
 mod users;
@@ -32,6 +33,7 @@ pub struct Accounts {
     /// These compare in constant time.
     admin_tokens: Vec<blake3::Hash>,
     signer: sessions::Signer,
+    lookups: lookups::Lookups<Result<User, ApiError>>,
 }
 
 impl Accounts {
@@ -39,7 +41,7 @@ impl Accounts {
         let admin = store.first_admin().await?;
         let tokens = admin_tokens.iter().map(|token| token.trim()).filter(|token| !token.is_empty());
         let admin_tokens = tokens.map(|token| blake3::hash(token.as_bytes())).collect();
-        Ok(Self { store, admin, admin_tokens, signer: sessions::Signer::new(secret) })
+        Ok(Self { store, admin, admin_tokens, signer: sessions::Signer::new(secret), lookups: lookups::Lookups::new() })
     }
 
     /// As it was when the accounts were opened.
@@ -53,6 +55,20 @@ impl Accounts {
 
     fn is_admin_token(&self, token: &str) -> bool {
         self.admin_tokens.contains(&blake3::hash(token.as_bytes()))
+    }
+
+    async fn look_up(&self, credential: &str) -> Result<User, ApiError> {
+        let refusal = || {
+            ApiError::unauthorized(
+                "The credential is wrong, revoked or expired. Sign in with a password or the link that `brocket \
+                 link` prints, or send an API key or the server's BROCKET_ADMIN_TOKEN.",
+            )
+        };
+        if self.signer.refuses(credential) {
+            return Err(refusal());
+        }
+        let me = self.store.session_user(hash(credential)).await.map_err(store_failure)?.ok_or_else(refusal)?;
+        Ok(User { id: me.id, admin: me.admin })
     }
 }
 
@@ -69,17 +85,7 @@ impl Authenticator for Accounts {
         if self.is_admin_token(credential) {
             return Ok(User { id: self.admin.id, admin: true });
         }
-        let refusal = || {
-            ApiError::unauthorized(
-                "The credential is wrong, revoked or expired. Sign in with a password or the link that `brocket \
-                 link` prints, or send an API key or the server's BROCKET_ADMIN_TOKEN.",
-            )
-        };
-        if self.signer.refuses(credential) {
-            return Err(refusal());
-        }
-        let me = self.store.session_user(hash(credential)).await.map_err(store_failure)?.ok_or_else(refusal)?;
-        Ok(User { id: me.id, admin: me.admin })
+        self.lookups.share(hash(credential).0, self.look_up(credential)).await
     }
 }
 
