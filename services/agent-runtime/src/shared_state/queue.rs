@@ -1,4 +1,4 @@
-//! Gathers each user's waiting batches into shared commits, and works out each while the one before it is written.
+//! Gathers each user's waiting batches into shared commits. On SQLite, each is worked out while the last is written.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
@@ -63,6 +63,7 @@ async fn work(app: Arc<App>, owner: UserId, mut jobs: mpsc::UnboundedReceiver<Jo
         let (cause, count) = match drafted {
             Ok(Draft { round, ledger, outcomes }) => {
                 let (count, mut due): (_, Vec<_>) = (outcomes.len(), taken.drain(..outcomes.len()).collect());
+                let overlaps = round.lets_others_read();
                 let committing = async {
                     round.commit(&ledger.log, &ledger.receipts).await?;
                     if !ledger.log.is_empty() {
@@ -73,7 +74,7 @@ async fn work(app: Arc<App>, owner: UserId, mut jobs: mpsc::UnboundedReceiver<Jo
                 };
                 // If this fails, it is tried again in its turn.
                 let drafting = async {
-                    let next = Some(top_up(&mut taken, &mut jobs)).filter(|next| !next.is_empty())?;
+                    let next = Some(top_up(&mut taken, &mut jobs)).filter(|next| overlaps && !next.is_empty())?;
                     draft(&app, owner, next, Some(&ledger)).await.ok()
                 };
                 let (committed, next) = tokio::join!(biased; committing, drafting);

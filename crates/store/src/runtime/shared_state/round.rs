@@ -35,6 +35,12 @@ impl Store {
 }
 
 impl Round {
+    /// Whether the next round can read while this one is committed. On Postgres it would only wait for the lock, and if
+    /// this process hung, it would hold up the other replicas a second time.
+    pub fn lets_others_read(&self) -> bool {
+        matches!(self.transaction, Transaction::Sqlite(_))
+    }
+
     /// Those of the places that are this user's. They cannot be deleted until the round ends, which keeps it
     /// from a deadlock with a deletion. As everywhere, threads are locked before runs.
     pub async fn hold(&mut self, places: &BTreeSet<&Place>) -> Result<BTreeSet<Place>> {
