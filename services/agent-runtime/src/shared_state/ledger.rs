@@ -19,6 +19,14 @@ pub(super) struct Batch {
     pub idempotency_key: Option<String>,
 }
 
+impl Batch {
+    /// With an idempotency key, the values that it checks are stored too, in its answer.
+    pub(super) fn needs_room(&self) -> bool {
+        let has = |ops: &[StateOp]| self.changes.iter().any(|change| ops.contains(&change.op));
+        has(&[StateOp::Set, StateOp::Add, StateOp::Append]) || self.idempotency_key.is_some() && has(&[StateOp::Check])
+    }
+}
+
 pub(super) struct Change {
     pub address: Address,
     pub op: StateOp,
@@ -41,9 +49,10 @@ pub(super) struct Ledger {
     latest: HashMap<Address, Version>,
     answered: HashMap<String, StateEntries>,
     schemas: HashMap<String, Schema>,
-    /// What is to be committed, and roughly its size.
+    /// What is to be committed.
     pub log: Vec<Version>,
     pub receipts: Vec<(String, StateEntries)>,
+    /// Roughly the size of the values that were written or checked.
     pub bytes: usize,
 }
 
@@ -101,6 +110,9 @@ impl Ledger {
         if let Some(answer) = batch.idempotency_key.as_ref().and_then(|key| self.answered.get(key)) {
             return Ok(answer.clone());
         }
+        if let Some(refusal) = lack_of_room.filter(|_| batch.needs_room()) {
+            return Err(refusal.clone().into());
+        }
         let (mut staged, mut entries) = (Vec::<Version>::new(), Vec::new());
         for change in &batch.changes {
             let address = &change.address;
@@ -108,12 +120,10 @@ impl Ledger {
             let before = before.filter(|_| self.places.contains(&address.place));
             let before = before.ok_or_else(|| super::missing(&address.place))?;
             let Some(after) = next(before, change, self.now)? else {
+                self.bytes += before.value.as_ref().map_or(0, |value| value.to_string().len());
                 entries.push(before.clone().into());
                 continue;
             };
-            if let Some(refusal) = lack_of_room.filter(|_| after.value.is_some()) {
-                return Err(refusal.clone().into());
-            }
             self.bytes += check(&mut self.schemas, &after)?;
             entries.push(after.clone().into());
             staged.push(after);

@@ -20,6 +20,8 @@ const WRITES_A_ROUND: usize = 256;
 /// The batches after the one that passes either wait for the next round: Postgres ends a transaction that idles.
 const BYTES_A_ROUND: usize = 1 << 20;
 const WORK_A_ROUND: Duration = Duration::from_millis(100);
+/// Measuring a user's storage takes the other services. If one hangs, the round is let in after this.
+const MEASURING: Duration = Duration::from_secs(5);
 const TRIES: u32 = 5;
 
 type Job = (Batch, oneshot::Sender<Result<StateEntries>>);
@@ -137,7 +139,11 @@ async fn draft(
     let places: BTreeSet<_> = addresses.iter().map(|address| &address.place).collect();
     let keys: Vec<_> = batches().filter_map(|batch| batch.idempotency_key.as_deref()).collect();
 
-    let lack_of_room = crate::limits::lack_of_room(app, owner).await;
+    let lack_of_room = if batches().any(Batch::needs_room) {
+        tokio::time::timeout(MEASURING, crate::limits::lack_of_room(app, owner)).await.unwrap_or_default()
+    } else {
+        None
+    };
     let mut round = app.store.begin_round(owner).await?;
     let places = round.hold(&places).await?;
     let mut latest = round.latest(&Vec::from_iter(addresses)).await?;

@@ -122,9 +122,16 @@ async fn items_shared_state_and_imported_history_count_as_storage_and_can_be_del
 
         ann.post("/api/memory/episodes", history("first")).await;
         assert_eq!(status_of(&ann, Method::PUT, ITEMS, item.clone()).await, 204);
+        ann.post("/api/memory/episodes", history("first")).await;
         assert_eq!(used().await, json!({"files": 0, "conversations": 4500, "documents": 0, "items": 4511}));
-        assert_eq!(status_of(&ann, Method::POST, "/api/memory/episodes", history("second")).await, 507);
         let answer = ann.post(BATCH, batch.clone()).await;
+        assert_eq!(status_of(&ann, Method::POST, "/api/memory/episodes", history("second")).await, 507);
+        let check = json!([{"scope": "user", "key": "notes", "op": "check", "expected_version": 1}]);
+        assert_eq!(status_of(&ann, Method::POST, BATCH, json!({"writes": check})).await, 200);
+        assert_eq!(
+            status_of(&ann, Method::POST, BATCH, json!({"writes": check, "idempotency_key": "kept"})).await,
+            507
+        );
         assert_eq!(status_of(&ann, Method::PUT, KEY, json!({"value": 1})).await, 507);
         assert_eq!(status_of(&ann, Method::PUT, ITEMS, item.clone()).await, 507);
         assert_eq!(ann.post(BATCH, batch).await, answer, "what was committed is not refused when it is sent again");
