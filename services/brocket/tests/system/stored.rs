@@ -7,15 +7,17 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-use brocket_testkit::{Api, Database, Method, Model, Postgres, Stack, Step, answer, ask};
+use brocket_testkit::{Api, Database, Method, Model, PASSWORD, Postgres, Stack, Step, answer, ask, eventually};
 use serde_json::{Value, json};
 
 use crate::client::{at, carry_on, with};
 use crate::errand::contents;
-use crate::setup;
+use crate::{setup, skills_api};
 
 pub const SECRET: &str = "this secret protects nothing but a test's model key";
 const THREAD: &str = "sales";
+const MEMBER: &str = "member";
+const LIMITS: &str = "/api/limits";
 /// What is made again when it is missing, or is no file.
 const LEFT_OUT: [&str; 8] = ["kits", "socket", "stderr", "stamps", "*.reserve", "*.lock", "*-shm", "server.json"];
 
@@ -37,7 +39,7 @@ async fn prepare(postgres: Option<&Database>) -> Stack {
     }
 }
 
-/// Stores some of everything, and returns the requests that read it back.
+/// Stores a conversation with its files and settings, and returns the requests that read it back.
 async fn fill(stack: &Stack) -> Vec<(String, Value)> {
     let api = stack.api();
     let put = async |path: &str, body| assert!(api.call(Method::PUT, path, body).await.0 < 300, "{path}");
@@ -83,6 +85,49 @@ async fn fill(stack: &Stack) -> Vec<(String, Value)> {
     gets.into_iter().map(|path| (path, Value::Null)).chain([(at(THREAD, "/history"), json!({"limit": 100}))]).collect()
 }
 
+/// The same for what is not a conversation. Nothing here changes with time, or lists what a later version may ship.
+async fn fill_workspace(api: &Api) -> Vec<(String, Value)> {
+    let put = async |path: &str, body| assert!(api.call(Method::PUT, path, body).await.0 < 300, "{path}");
+    let id = |made: Value, field: &str| made[field].as_str().unwrap().to_owned();
+    let limits = format!("/api/users/{}/limits", api.member(MEMBER).await.user_id().await);
+    put(&limits, json!({"concurrent_runs": 3})).await;
+    api.post("/api/account/keys", json!({"name": "nightly"})).await;
+    api.post("/api/agents", json!({"name": "clerk", "description": "Files things", "soul": "Be brief."})).await;
+    skills_api::save(api, "greet", "description: Greets.").await;
+    let step = json!({"id": "a", "agent": "general-purpose", "input": "Count."});
+    put("/api/workflows/count", json!({"definition": {"steps": [step]}})).await;
+    for value in [json!("中"), json!({"n": 2})] {
+        put("/api/langgraph/state/user/note", json!({"value": value})).await;
+    }
+    api.post("/api/memory/facts", json!({"content": "Keeps bees.", "pinned": true})).await;
+    let document = id(api.add_document("bees.txt", "Bees swarm in May.", false).await.1, "document_id");
+    let text = format!("/api/memory/documents/{document}/text");
+    let is_read = || async { (api.call(Method::GET, &text, Value::Null).await.0 == 200).then_some(()) };
+    eventually("the document's text", is_read).await;
+    let cron = with(ask("Report."), json!({"schedule": "0 9 * * 1", "timezone": "Europe/Paris", "enabled": false}));
+    let cron = id(api.post("/api/langgraph/runs/crons", cron).await, "cron_id");
+    let assistant = api.post("/api/langgraph/assistants", json!({"graph_id": "agent", "name": "sales"})).await;
+    let run = id(api.get(&at(THREAD, "/runs")).await[0].take(), "run_id");
+    put(&format!("/api/threads/{THREAD}/runs/{run}/feedback"), json!({"rating": 1, "comment": "Right."})).await;
+    put(&format!("/api/threads/{THREAD}/share"), Value::Null).await;
+    let gets = [
+        LIMITS.into(),
+        "/api/account/keys".into(),
+        "/api/agents/clerk".into(),
+        "/api/skills/custom/greet".into(),
+        "/api/workflows/count".into(),
+        "/api/langgraph/state/user/note".into(),
+        "/api/langgraph/state/user/note/versions".into(),
+        "/api/memory".into(),
+        text,
+        format!("/api/langgraph/runs/crons/{cron}"),
+        format!("/api/langgraph/assistants/{}", id(assistant, "assistant_id")),
+        format!("/api/threads/{THREAD}/feedback"),
+        format!("/api/threads/{THREAD}/share"),
+    ];
+    gets.into_iter().map(|path| (path, Value::Null)).collect()
+}
+
 async fn read(api: &Api, path: &str, body: &Value) -> Value {
     if let Some(run) = path.strip_prefix("/api/langgraph").and_then(|path| path.strip_suffix("/stream")) {
         return api
@@ -103,7 +148,7 @@ async fn write_archive(archive: &Path, postgres: Option<Database>) {
     let stack = prepare(postgres.as_ref()).await;
     stack.start().await;
     let mut answers = Vec::new();
-    for (path, body) in fill(&stack).await {
+    for (path, body) in [fill(&stack).await, fill_workspace(&stack.api()).await].concat() {
         answers.push(json!({"reply": read(&stack.api(), &path, &body).await, "path": path, "body": body}));
     }
     stack.stop().await;
@@ -150,6 +195,11 @@ async fn assert_opens(archive: &Path) {
     let (api, answers) = (stack.api(), fs::read(stack.folder().join("answers.json")).unwrap());
     for then in serde_json::from_slice::<Vec<Value>>(&answers).unwrap() {
         let path = then["path"].as_str().unwrap();
+        // An archive with this answer has the member too.
+        if path == LIMITS {
+            let login = json!({"email": format!("{MEMBER}@example.com"), "password": PASSWORD});
+            api.with_token(None).post("/api/auth/login", login).await;
+        }
         assert_kept(&read(&api, path, &then["body"]).await, &then["reply"], &format!("{}: {path}", archive.display()));
     }
     let approve = json!({"command": {"resume": {"decisions": [{"type": "approve"}]}}});
